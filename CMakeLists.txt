@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(adrank VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Ranks ads by revenue and hide rate, and discounts accidental clicks")
+
+option(ADRANK_BUILD_PROGRAMS "Build adrank and adrank-server" ${PROJECT_IS_TOP_LEVEL})
+option(ADRANK_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(ADRANK_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
+
+include(GNUInstallDirs)
+include(cmake/targets.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(core)
+if(ADRANK_BUILD_PROGRAMS)
+  foreach(package Boost CLI11 Eigen3 prometheus-cpp simdjson spdlog TBB)
+    find_package(${package} CONFIG REQUIRED)
+  endforeach()
+  find_package(ZLIB REQUIRED)
+  pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+  find_library(ADRANK_LIBCSV csv REQUIRED)
+  find_package(OpenSSL REQUIRED)
+  add_subdirectory(server)
+  add_subdirectory(models)
+  add_subdirectory(cli)
+endif()

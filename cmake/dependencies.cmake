@@ -1,0 +1,15 @@
+# What the messages, the stubs and core need. The installed CMake package includes this file too.
+
+# Debian's Protobuf has no CMake package, and a current one works only through its own.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf MODULE REQUIRED)
+endif()
+find_package(gRPC CONFIG REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(adrank_sodium REQUIRED IMPORTED_TARGET GLOBAL libsodium)
+pkg_check_modules(adrank_xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
