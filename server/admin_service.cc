@@ -1,0 +1,105 @@
+#include "server/admin_service.h"
+
+#include <openssl/crypto.h>
+#include <spdlog/spdlog.h>
+
+#include "core/admin_token.h"
+#include "server/transport.h"
+
+namespace adrank {
+namespace {
+
+grpc::Status Unauthenticated() {
+  return {grpc::StatusCode::UNAUTHENTICATED, "the admin token is missing or wrong"};
+}
+
+template <typename Response>
+grpc::Status Reply(absl::StatusOr<Response> result, Response& response) {
+  if (!result.ok()) return {grpc::StatusCode::FAILED_PRECONDITION, MessageOf(result.status())};
+  response = *std::move(result);
+  return grpc::Status::OK;
+}
+
+}  // namespace
+
+AdminService::AdminService(Refresher& refresher, std::string token_file, int worker_count)
+    : refresher_(refresher), token_file_(std::move(token_file)), worker_count_(worker_count) {}
+
+AdminService::~AdminService() {
+  if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now());
+  if (queue_ == nullptr) return;
+  queue_->Shutdown();
+  void* tag = nullptr;
+  for (bool ok = false; queue_->Next(&tag, &ok);) {
+  }
+}
+
+absl::StatusOr<int> AdminService::Start(const std::string& address,
+                                        std::shared_ptr<grpc::ServerCredentials> credentials) {
+  if (!token_file_.empty()) ADRANK_RETURN_IF_ERROR(ReadAdminToken(token_file_).status());
+  grpc::ServerBuilder builder;
+  builder.RegisterService(this);
+  // With a queue of ours to poll, the threads of the synchronous API do not.
+  queue_ = builder.AddCompletionQueue();
+  return Listen(builder, address, std::move(credentials), server_);
+}
+
+void AdminService::Poll() {
+  void* tag = nullptr;
+  bool ok = false;
+  queue_->AsyncNext(&tag, &ok, std::chrono::system_clock::now());
+}
+
+bool AdminService::Authorized(const grpc::ServerContext& context) const {
+  if (token_file_.empty()) return true;
+  const absl::StatusOr<std::string> token = ReadAdminToken(token_file_);
+  if (!token.ok()) {
+    spdlog::error("refusing admin calls: {}", MessageOf(token.status()));
+    return false;
+  }
+  const std::string expected = "Bearer " + *token;
+  const auto given = context.client_metadata().find("authorization");
+  if (given != context.client_metadata().end() && given->second.size() == expected.size() &&
+      CRYPTO_memcmp(given->second.data(), expected.data(), expected.size()) == 0) {
+    return true;
+  }
+  spdlog::warn("refused an admin call from {}", context.peer());
+  return false;
+}
+
+grpc::Status AdminService::ReloadModel(grpc::ServerContext* context,
+                                       const v1::ReloadModelRequest* request,
+                                       v1::ReloadModelResponse* response) {
+  if (!Authorized(*context)) return Unauthenticated();
+  return Reply(refresher_.Reload(request->validate_only()), *response);
+}
+
+grpc::Status AdminService::RollbackModel(grpc::ServerContext* context,
+                                         const v1::RollbackModelRequest*,
+                                         v1::RollbackModelResponse* response) {
+  if (!Authorized(*context)) return Unauthenticated();
+  return Reply(refresher_.Rollback(), *response);
+}
+
+grpc::Status AdminService::GetStatus(grpc::ServerContext* context, const v1::GetStatusRequest*,
+                                     v1::GetStatusResponse* response) {
+  if (!Authorized(*context)) return Unauthenticated();
+  const Refresher::State state = refresher_.state();
+  response->set_model_version(state.model->index->version);
+  response->set_policy_version(state.policies->version());
+  if (state.previous_model)
+    response->set_previous_model_version(state.previous_model->index->version);
+  if (state.trial_model) response->set_trial_model_version(state.trial_model->index->version);
+  response->set_rolled_back(state.rolled_back);
+  for (const SourceStatus& source : state.sources) {
+    if (response->reload_error().empty()) response->set_reload_error(source.error);
+  }
+  response->set_app_count(state.model->index->apps.size());
+  response->set_ad_count(state.model->index->hide_rates.size());
+  response->set_newest_data_date(state.model->newest_data_date);
+  response->set_worker_count(worker_count_);
+  response->set_server_version(ADRANK_VERSION);
+  return grpc::Status::OK;
+}
+
+}  // namespace adrank

@@ -1,0 +1,12 @@
+// Which ports may be opened with which protection.
+#pragma once
+
+#include "core/status.h"
+#include "server/options.h"
+
+namespace adrank {
+
+// Refuses to put an unauthenticated data or admin port on an address other than loopback.
+absl::Status CheckExposure(const ServerOptions& options);
+
+}  // namespace adrank

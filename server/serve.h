@@ -1,0 +1,12 @@
+// The life of the server process: start, serve until a signal, drain.
+#pragma once
+
+#include "core/status.h"
+#include "server/options.h"
+
+namespace adrank {
+
+// Call it before any other thread exists: it takes over SIGHUP, SIGINT and SIGTERM.
+absl::Status Serve(const ServerOptions& options);
+
+}  // namespace adrank

@@ -1,0 +1,23 @@
+// How many threads to run, and how to keep background ones out of the workers' way.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+namespace adrank {
+
+// The tightest CPU quota on this process's cgroup (v1 or v2) and its ancestors, in CPUs.
+// `root` is "/" outside tests.
+std::optional<double> CgroupCpuQuota(const std::filesystem::path& root);
+
+// The CPUs in the affinity mask or, if fewer, the whole CPUs in the quota; at least 1. Rounding
+// down keeps the workers from being throttled, which would stall requests for up to 100 ms.
+int UsableCpuCount();
+
+// Names the calling thread for top and perf. At most 15 characters.
+void NameThread(const char* name);
+
+// Also gives it about a tenth of a CPU that a worker wants, and all of one that is idle.
+void MakeBackgroundThread(const char* name);
+
+}  // namespace adrank

@@ -1,0 +1,69 @@
+// The threads that take AdService calls: one per completion queue, and a lane for large Bills.
+#pragma once
+
+#include <grpcpp/alarm.h>
+#include <grpcpp/grpcpp.h>
+
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "adrank/v1/ad_service.grpc.pb.h"
+#include "server/event.h"
+#include "server/handler.h"
+
+namespace adrank {
+
+// Calls arrive as bytes, so that one message per thread can serve them all; see ReusedMessages.
+using RawAdService = v1::AdService::WithRawMethod_Rank<v1::AdService::WithRawMethod_RankBatch<
+    v1::AdService::WithRawMethod_Bill<v1::AdService::Service>>>;
+
+class Worker {
+ public:
+  // `bulk_handler` answers large Bills on a background thread. Such a call takes milliseconds,
+  // which every Rank behind it on the queue would otherwise wait.
+  Worker(RawAdService& service, std::unique_ptr<grpc::ServerCompletionQueue> queue,
+         std::unique_ptr<Handler> handler, std::unique_ptr<Handler> bulk_handler);
+  ~Worker();
+
+  grpc::ServerCompletionQueue* queue() { return queue_.get(); }
+
+  // Once the server has started.
+  void Start();
+
+  // Once the server has shut down. `last_words` runs on the worker before its queue closes.
+  void Stop(std::function<void()> last_words);
+
+  // CPU time so far, in gRPC and the kernel too. Between Start and Stop, from any thread.
+  double BusySeconds() const;
+
+ private:
+  class Call;
+
+  void Await(Rpc rpc);
+  void Run();
+  void RunBulkLane(const std::stop_token& stop);
+
+  RawAdService& service_;
+  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
+  std::unique_ptr<Handler> handler_;
+  std::unique_ptr<Handler> bulk_handler_;
+
+  // The worker's own. Calls are pooled; the streams that clients may open bound their number.
+  std::vector<std::unique_ptr<Call>> calls_;
+  std::vector<Call*> idle_calls_;
+  bool stopped_ = false;
+
+  std::mutex bulk_mutex_;
+  std::condition_variable_any bulk_wake_;
+  std::deque<Call*> bulk_calls_;
+
+  clockid_t cpu_clock_ = {};
+  std::thread thread_;
+  std::jthread bulk_thread_;
+};
+
+}  // namespace adrank
