@@ -1,0 +1,92 @@
+#include "cli/log_flags.h"
+
+#include <tbb/global_control.h>
+
+#include "cli/output.h"
+#include "core/text.h"
+#include "models/logs/values.h"
+
+namespace adrank {
+
+void LogFlags::AddTo(Command command) {
+  command.Group("Reading logs");
+  command.Add("--column", columns_, "Read one of our columns from one of yours: ad_id=creative")
+      .Shown("OURS=YOURS");
+  const auto add_date = [&](const std::string& name, std::optional<std::chrono::sys_days>& day,
+                            const std::string& help) {
+    command
+        .Custom(
+            name,
+            [&day](const std::string& text) {
+              day = ParseIsoDate(text);
+              return day ? absl::OkStatus()
+                         : Invalid("{} is not a date as YYYY-MM-DD", Quoted(text));
+            },
+            help)
+        .Shown("DATE");
+  };
+  add_date("--since", options_.since, "Use only rows from this day on");
+  add_date("--until", options_.until, "Use only rows up to and including this day");
+  command
+      .Add("--max-bad-rows", options_.max_bad_rows,
+           "Leave out up to so many bad rows of each log, and say so")
+      .Range(0, 1e18);
+  command.Choice<char>("--decimal-mark", options_.decimal_mark, {{".", '.'}, {",", ','}},
+                       "Settles numbers such as 1,800");
+  command.Choice<DateOrder>("--date-order", options_.date_order,
+                            {{"dmy", DateOrder::kDayFirst}, {"mdy", DateOrder::kMonthFirst}},
+                            "Settles dates such as 04/05/2022");
+  command.Flag("--trust-dwell-unit", options_.trust_dwell_unit,
+               "Accept dwell whose size suggests the other unit");
+  command.Add("--threads", threads_, "How many to use (default: all cores). The result is the same")
+      .Range(1, 4096);
+}
+
+absl::StatusOr<LogOptions> LogFlags::Options() {
+  if (threads_ > 0)
+    thread_limit_ = std::make_shared<tbb::global_control>(
+        tbb::global_control::max_allowed_parallelism, threads_);
+  if (options_.until && options_.since > options_.until) return Invalid("--since is after --until");
+  ADRANK_ASSIGN_OR_RETURN(options_.columns, ColumnMap::Parse(columns_));
+  options_.progress = ShowProgress;
+  return options_;
+}
+
+void AddFeatureFlags(Command command, FeedbackInput& input) {
+  command
+      .Add("--user-features", input.user_features,
+           "Columns of the feedback log: age,state,ad_clicks:log25")
+      .Shown("LIST");
+  command
+      .Add("--ad-features", input.ad_features,
+           "Columns of the ad table, or of the log without one: format,spam:q10")
+      .Shown("LIST");
+}
+
+void AddFeedbackFlags(Command command, FeedbackInput& input) {
+  command
+      .Add("--feedback", input.paths,
+           "Feedback logs: ad_id, features, and hidden or impressions and hides")
+      .Shown("FILE");
+  command.Add("--ads", input.ad_table_paths, "The ad table: ad_id and features")
+      .Shown("FILE")
+      .Needs("--feedback");
+  AddFeatureFlags(command, input);
+}
+
+Option AddShare(Command command, const std::string& name, std::optional<double>& share,
+                const std::string& help) {
+  return command
+      .Custom(
+          name,
+          [&share](const std::string& text) {
+            share = ParseLogNumber(text, '.', false).value_or(-1);
+            return share > 0 && share < 1
+                       ? absl::OkStatus()
+                       : Invalid("{} is not a share such as 5% or 0.05", Quoted(text));
+          },
+          help)
+      .Shown("SHARE");
+}
+
+}  // namespace adrank

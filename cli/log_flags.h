@@ -1,0 +1,37 @@
+// The options that every subcommand which reads logs has.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "models/hide/feedback_log.h"
+#include "models/logs/log_options.h"
+
+namespace adrank {
+
+class LogFlags {
+ public:
+  void AddTo(Command command);
+
+  // Also limits the threads for the rest of the run. Progress goes to a terminal, if there is one.
+  absl::StatusOr<LogOptions> Options();
+
+ private:
+  LogOptions options_;
+  std::vector<std::string> columns_;
+  int threads_ = 0;
+  std::shared_ptr<void> thread_limit_;
+};
+
+void AddFeatureFlags(Command command, FeedbackInput& input);
+
+// Adds --feedback and --ads too.
+void AddFeedbackFlags(Command command, FeedbackInput& input);
+
+// Reads 1% or 0.01 into `share`.
+Option AddShare(Command command, const std::string& name, std::optional<double>& share,
+                const std::string& help);
+
+}  // namespace adrank

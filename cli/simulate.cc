@@ -1,0 +1,48 @@
+#include "models/simulate/simulate.h"
+
+#include <memory>
+
+#include "cli/output.h"
+#include "cli/subcommands.h"
+
+namespace adrank {
+
+void AddSimulate(Command program) {
+  Command command =
+      program.Subcommand("simulate", "Write simulated logs, and the truth planted in them");
+  const auto options = std::make_shared<SimulateOptions>();
+  const auto folder = std::make_shared<std::string>();
+  HideWorldOptions& hides = options->hides;
+  command.Add("--out", *folder, "The folder to write").Shown("FOLDER").Required();
+  command.Add("--seed", options->seed, "The same seed gives the same files");
+  command.Add("--apps", options->apps, "The number of apps").Range(1, 1e6);
+  command.Add("--ads", hides.ads, "The number of ads").Range(1, 1e7);
+  command.Add("--clicks", options->clicks, "Rows of clicks.csv").Range(0, 1e10);
+  command.Add("--impressions", options->impressions, "Rows of impressions.csv").Range(0, 1e10);
+  command.Add("--auctions", options->auctions, "Auctions in auctions.csv").Range(0, 1e9);
+  command.Add("--candidates", options->candidates, "Candidates in each").Range(1, 10'000);
+  command.Add("--hides-per-ad", hides.hides_per_ad, "The mean in feedback.csv").Range(1e-6, 1e8);
+  command
+      .Add("--targeting", hides.targeting,
+           "How strongly ads are aimed at users who hide more, or less")
+      .Range(0, 5);
+  command
+      .Add("--unexplained", hides.unexplained,
+           "The spread, in log odds, of the ad quality that features miss")
+      .Range(0, 3);
+  command
+      .Add("--interaction", hides.interaction,
+           "The spread, in log odds, of the effects of interest x category")
+      .Range(0, 3);
+  command.Run([=] {
+    ADRANK_RETURN_IF_ERROR(Simulate(*options, *folder));
+    Print(fmt::format(
+        "Wrote simulated logs to {0}. To fit them:\n"
+        "  adrank fit --clicks {0}/clicks.csv --feedback {0}/feedback.csv --ads {0}/ads.csv \\\n"
+        "    --user-features {1} --ad-features {2} --out model.bin\n",
+        *folder, HideWorld::kUserFeatures, HideWorld::kAdFeatures));
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace adrank

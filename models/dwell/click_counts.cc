@@ -1,0 +1,105 @@
+#include "models/dwell/click_counts.h"
+
+#include "core/text.h"
+#include "models/dwell/dwell_bins.h"
+#include "models/logs/row.h"
+
+namespace adrank {
+namespace {
+
+// Takes the text up to the first NUL, and that NUL, off the front of `key`.
+std::string_view TakePart(std::string_view& key) {
+  const std::string_view part = key.substr(0, key.find('\0'));
+  key.remove_prefix(part.size() + 1);
+  return part;
+}
+
+}  // namespace
+
+// 1970-01-01 was a Thursday.
+uint16_t WeekOf(std::optional<std::chrono::sys_days> date) {
+  return date ? (date->time_since_epoch().count() + 3) / 7 : 0;
+}
+
+std::chrono::sys_days MondayOf(uint16_t week) {
+  return std::chrono::sys_days(std::chrono::days(7 * week - 3));
+}
+
+int64_t AppClicks::Sum(int64_t SegmentClicks::* count) const {
+  int64_t sum = 0;
+  for (const auto& [name, segment] : segments) sum += segment.*count;
+  return sum;
+}
+
+void ClickCounter::Batch::Add(const ClickRow& row) {
+  if (row.clicks == 0) return;
+  const auto bin = static_cast<int16_t>(row.dwell_ms ? DwellBinOf(*row.dwell_ms) : -1);
+  const auto short_ms =
+      static_cast<int32_t>(row.dwell_ms && *row.dwell_ms < kExactBelowMs ? *row.dwell_ms : -1);
+  key_.assign(row.app_id).append(1, '\0').append(row.segment);
+  segments_.Add(key_,
+                {row.clicks, row.cpc_micros.value_or(-1), short_ms,
+                 row.date ? static_cast<int32_t>(row.date->time_since_epoch().count()) : -1, bin,
+                 static_cast<int8_t>(row.converted ? static_cast<int>(*row.converted) : -1)});
+  if (!row.dwell_ms) return;
+  key_.resize(row.app_id.size() + 1);
+  key_.append(row.ad_id).append(1, '\0').append(row.segment);
+  ads_.Add(key_,
+           {row.clicks, WeekOf(row.date) * 256U + bin, counter_.exact_by_ad_ ? short_ms : -1});
+}
+
+void ClickCounter::Batch::Flush() {
+  ads_.Flush(counter_.ads_, [](AdClicks& ad, const AdUpdate& update) {
+    ad.bins.Add(update.week_and_bin, update.clicks);
+    if (update.short_ms >= 0) ad.short_ms.Add(update.short_ms, update.clicks);
+  });
+  segments_.Flush(counter_.segments_, [](SegmentClicks& segment, const SegmentUpdate& update) {
+    if (segment.clicks > kMaxCount) return;  // Finish refuses it.
+    segment.clicks += update.clicks;
+    if (update.bin >= 0) segment.measured += update.clicks;
+    if (update.short_ms >= 0) segment.short_ms.Add(update.short_ms, update.clicks);
+    if (update.bin >= 0 && update.converted >= 0) {
+      segment.by_conversion[update.converted > 0 ? 1 : 0].Add(update.bin, update.clicks);
+    }
+    if (update.day >= 0) {
+      segment.newest = std::max<std::optional<std::chrono::sys_days>>(
+          segment.newest, std::chrono::sys_days(std::chrono::days(update.day)));
+    }
+    if (update.cpc_micros < 0) return;
+    const double spend =
+        static_cast<double>(update.clicks) * static_cast<double>(update.cpc_micros);
+    segment.priced += update.clicks;
+    segment.spend_micros += spend;
+    if (update.short_ms >= 0) segment.short_spend_micros[update.short_ms] += spend;
+  });
+}
+
+absl::StatusOr<ClickCounts> ClickCounter::Finish() {
+  ClickCounts counts;
+  for (auto& [whole_key, segment] : segments_.TakeSorted()) {
+    std::string_view key = whole_key;
+    const std::string_view app_id = TakePart(key);
+    if (counts.apps.empty() || counts.apps.back().app_id != app_id) {
+      counts.apps.emplace_back().app_id = app_id;
+    }
+    counts.apps.back().segments[std::string(key)] = std::move(segment);
+  }
+  if (counts.apps.empty()) return Invalid("the click log has no clicks");
+  for (const AppClicks& app : counts.apps) {
+    if (app.Sum(&SegmentClicks::clicks) > kMaxCount) {
+      return Invalid("app {} has more than {} clicks, which is the limit", Quoted(app.app_id),
+                     kMaxCount);
+    }
+  }
+  counts.storage = ads_.TakeSorted();
+  auto app = counts.apps.begin();
+  for (const auto& [whole_key, clicks] : counts.storage) {
+    std::string_view key = whole_key;
+    for (const std::string_view app_id = TakePart(key); app->app_id != app_id;) ++app;
+    const std::string_view ad_id = TakePart(key);
+    app->ads.push_back({ad_id, key, &clicks});
+  }
+  return counts;
+}
+
+}  // namespace adrank

@@ -1,0 +1,258 @@
+#include "models/dwell/thresholds.h"
+
+#include <tbb/parallel_for.h>
+
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "core/dwell_mixture.h"
+#include "core/limits.h"
+
+namespace adrank {
+namespace {
+
+constexpr double kMinAdClicks = 100;
+constexpr double kMinPooledClicks = 1000;
+constexpr int kMinVotes = 5;
+// A first component that is longer than this is short visits, not accidents.
+constexpr double kMaxAccidentalMs = 5000;
+constexpr int kBootstrapRounds = 200;
+
+// The pooled first component counts as accidental only if it is this narrow in ln(dwell), this far
+// from the next by Ashman's D, and this common. docs/accidental-clicks.md says how these were set.
+constexpr double kMaxPooledDeviation = 0.6;
+constexpr double kMinPooledSeparation = 1.5;
+constexpr double kMinPooledWeight = 0.01;
+
+int32_t ResolutionOf(const AppClicks& app, const ClickSubset& subset) {
+  SparseCounts short_ms;
+  for (const auto& [name, segment] : app.segments) {
+    if (subset.segment.value_or(name) != name) continue;
+    segment.short_ms.ForEach([&](uint32_t ms, int64_t count) { short_ms.Add(ms, count); });
+  }
+  return DetectResolutionMs(short_ms);
+}
+
+// Adds the clicks of `entries` that are in `subset`, and returns their number.
+double AddBins(std::span<const AdEntry> entries, const ClickSubset& subset, BinCounts& bins) {
+  double clicks = 0;
+  for (const AdEntry& entry : entries) {
+    if (subset.segment.value_or(entry.segment) != entry.segment) continue;
+    entry.clicks->bins.ForEach([&](uint32_t key, int64_t count) {
+      if (subset.week && key / 256 != *subset.week) return;
+      bins[key % 256] += static_cast<double>(count);
+      clicks += static_cast<double>(count);
+    });
+  }
+  return clicks;
+}
+
+// The entries of each ad that may have enough clicks. Adds all clicks to `bins`.
+std::vector<std::span<const AdEntry>> LargeAds(const AppClicks& app, const ClickSubset& subset,
+                                               BinCounts& bins) {
+  std::vector<std::span<const AdEntry>> ads;
+  for (auto first = app.ads.begin(); first != app.ads.end();) {
+    const auto last = std::find_if(
+        first, app.ads.end(), [&](const AdEntry& entry) { return entry.ad_id != first->ad_id; });
+    if (AddBins({first, last}, subset, bins) >= kMinAdClicks) ads.emplace_back(first, last);
+    first = last;
+  }
+  return ads;
+}
+
+// Of size 0 if the ad has too few clicks once zeros and the longest are left out.
+Mixture FitAd(std::span<const AdEntry> ad, const ClickSubset& subset, int32_t resolution_ms,
+              v1::DwellFamily family, Criterion criterion) {
+  BinCounts bins = {};
+  AddBins(ad, subset, bins);
+  const Histogram histogram = ToHistogram(bins, resolution_ms);
+  if (histogram.total() < kMinAdClicks) return {};
+  return ChooseMixture(FitMixtures(histogram, family), criterion, histogram.total());
+}
+
+double FirstMedianMs(const Mixture& mixture) {
+  return 1000 * std::exp(MedianOf(mixture.family, mixture.parts[0]));
+}
+
+double FirstCenterMs(const Mixture& mixture, Statistic statistic) {
+  return statistic == Statistic::kMedian ? FirstMedianMs(mixture)
+                                         : 1000 * MeanSeconds(mixture.family, mixture.parts[0]);
+}
+
+bool HasDistinctFirst(const Mixture& mixture) {
+  if (mixture.size < 2 || FirstMedianMs(mixture) > kMaxAccidentalMs) return false;
+  const double first = DeviationOf(mixture.family, mixture.parts[0]);
+  const double second = DeviationOf(mixture.family, mixture.parts[1]);
+  const double gap =
+      MedianOf(mixture.family, mixture.parts[1]) - MedianOf(mixture.family, mixture.parts[0]);
+  return first <= kMaxPooledDeviation && mixture.parts[0].weight >= kMinPooledWeight &&
+         gap / std::sqrt((first * first + second * second) / 2) >= kMinPooledSeparation;
+}
+
+// The first whole millisecond in [low, high] at which `holds` is false; it must hold at `low`.
+template <typename Predicate>
+int32_t EndOf(Predicate holds, double low, double high) {
+  while (high - low > 0.25) {
+    const double middle = (low + high) / 2;
+    (holds(middle) ? low : high) = middle;
+  }
+  return static_cast<int32_t>(std::lround(high));
+}
+
+double CrossoverMs(const Mixture& mixture) {
+  const AccidentalPosterior posterior(ToProto(mixture));
+  const auto likely = [&](double ms) { return posterior.At(ms) > 0.5; };
+  return likely(0) ? EndOf(likely, 0, kExactBelowMs) : 0;
+}
+
+// Where the last component overtakes the one before it, if that is between their medians.
+std::optional<int32_t> LongClickMs(const Mixture& mixture, bool first_is_accidental) {
+  if (mixture.size < (first_is_accidental ? 3 : 2)) return std::nullopt;
+  const Component& shorter = mixture.parts[mixture.size - 2];
+  const Component& longer = mixture.parts[mixture.size - 1];
+  const auto is_short = [&](double ms) {
+    const auto density = [&](const Component& part) {
+      return ComponentDensity(mixture.family, part.weight, part.location, part.scale)
+          .LogAt(std::log(ms / 1000));
+    };
+    return density(shorter) > density(longer);
+  };
+  const double low = 1000 * std::exp(MedianOf(mixture.family, shorter));
+  const double high =
+      std::min<double>(1000 * std::exp(MedianOf(mixture.family, longer)), kMaxDwellMs);
+  if (low >= high || !is_short(low) || is_short(high)) return std::nullopt;
+  return EndOf(is_short, low, high);
+}
+
+// `draw(random)` gives one replicate. Each has a seed of its own, so threads do not matter.
+template <typename Draw>
+Estimate Bootstrap(double value, int rounds, Draw draw) {
+  std::vector<double> replicates(rounds);
+  tbb::parallel_for(0, rounds, [&](int round) {
+    std::mt19937_64 random(round);
+    replicates[round] = draw(random);
+  });
+  return rounds == 0 ? Estimate{value, value, value} : PercentileInterval(value, replicates);
+}
+
+// Resamples ads.
+Estimate FromVotes(std::vector<double> votes, Statistic statistic, int rounds) {
+  std::ranges::sort(votes);
+  const auto combine = [&](const std::vector<double>& values) {
+    return statistic == Statistic::kMedian ? Quantile(values, 0.5) : Mean(values);
+  };
+  return Bootstrap(combine(votes), rounds, [&](std::mt19937_64& random) {
+    std::vector<double> sample(votes.size());
+    for (double& vote : sample) vote = votes[random() % votes.size()];
+    return combine(sample);
+  });
+}
+
+// Resamples clicks.
+Estimate FromPooled(const Histogram& histogram, const Mixture& mixture,
+                    const ThresholdOptions& options, int rounds) {
+  const auto threshold = [&](const Mixture& fit) {
+    return options.rule == ThresholdRule::kCrossover ? CrossoverMs(fit)
+                                                     : FirstCenterMs(fit, options.per_ad);
+  };
+  return Bootstrap(threshold(mixture), rounds, [&](std::mt19937_64& random) {
+    Histogram sample = histogram;
+    for (double& count : sample.counts) {
+      if (count == 0) continue;
+      // Poisson weights, by a normal on the square root, where a count's variance is 1/4.
+      const double root = std::sqrt(count) + std::normal_distribution(0.0, 0.5)(random);
+      count = root * root;
+    }
+    return threshold(RefineMixture(sample, mixture));
+  });
+}
+
+}  // namespace
+
+v1::DwellMixture ToProto(const Mixture& mixture) {
+  // The last digits are noise.
+  const auto rounded = [](double value) { return std::round(value * 1e6) / 1e6; };
+  v1::DwellMixture proto;
+  proto.set_family(mixture.family);
+  for (const Component& part : mixture.components()) {
+    auto& component = *proto.add_components();
+    component.set_weight(rounded(part.weight));
+    component.set_location(rounded(part.location));
+    component.set_scale(rounded(part.scale));
+  }
+  return proto;
+}
+
+ThresholdFit FitThreshold(const AppClicks& app, const ClickSubset& subset,
+                          const ThresholdOptions& options) {
+  ThresholdFit fit;
+  fit.resolution_ms = ResolutionOf(app, subset);
+  const std::vector<std::span<const AdEntry>> ads = LargeAds(app, subset, fit.bins);
+  std::vector<Mixture> mixtures(ads.size());
+  tbb::parallel_for(size_t{0}, ads.size(), [&](size_t i) {
+    mixtures[i] = FitAd(ads[i], subset, fit.resolution_ms, options.family, options.criterion);
+  });
+  std::erase_if(mixtures, [](const Mixture& mixture) { return mixture.size == 0; });
+  std::vector<double> votes;
+  for (const Mixture& mixture : mixtures) {
+    ++fit.ads_by_components[mixture.size - 1];
+    if (mixture.size == 3 && FirstMedianMs(mixture) <= kMaxAccidentalMs) {
+      votes.push_back(FirstCenterMs(mixture, options.per_ad));
+    }
+  }
+  fit.votes = static_cast<int>(votes.size());
+  const bool voted = fit.votes >= kMinVotes && 2 * votes.size() >= mixtures.size();
+
+  const double measured = std::reduce(fit.bins.begin(), fit.bins.end());
+  // Nothing but zeros is an app that does not measure, and must not be discounted to nothing.
+  const bool only_zeros = fit.bins[0] == measured && measured >= kMinClicksForDiscount;
+  if (!voted && !only_zeros && measured < kMinPooledClicks) return fit;
+  const Histogram histogram = ToHistogram(fit.bins, fit.resolution_ms);
+  if (histogram.total() >= kMinAdClicks) {
+    fit.pooled = ChooseMixture(FitMixtures(histogram, options.family, true), Criterion::kBic,
+                               histogram.total());
+    fit.pooled_first_is_accidental =
+        voted ? fit.pooled->size > 1 && FirstMedianMs(*fit.pooled) <= kMaxAccidentalMs
+              : HasDistinctFirst(*fit.pooled);
+    fit.long_click_ms = LongClickMs(*fit.pooled, fit.pooled_first_is_accidental);
+  }
+
+  fit.source = voted ? v1::FITTED : fit.pooled_first_is_accidental ? v1::POOLED : v1::NO_COMPONENT;
+  const int rounds = subset.week ? 0 : kBootstrapRounds;
+  if (fit.pooled_first_is_accidental && (!voted || options.rule == ThresholdRule::kCrossover)) {
+    fit.threshold_ms = FromPooled(histogram, *fit.pooled, options, rounds);
+  } else if (voted) {
+    fit.threshold_ms = FromVotes(std::move(votes), options.across_ads, rounds);
+  }
+  for (double* ms : {&fit.threshold_ms.value, &fit.threshold_ms.lower, &fit.threshold_ms.upper}) {
+    *ms = std::round(std::min<double>(*ms, kExactBelowMs));
+  }
+  return fit;
+}
+
+std::optional<std::array<double, 3>> MeanAicByFamily(std::span<const AppClicks> apps) {
+  constexpr size_t kSampleSize = 300;
+  std::vector<std::pair<std::span<const AdEntry>, int32_t>> ads;
+  for (const AppClicks& app : apps) {
+    BinCounts unused = {};
+    const int32_t resolution_ms = ResolutionOf(app, {});
+    for (const auto ad : LargeAds(app, {}, unused)) ads.emplace_back(ad, resolution_ms);
+  }
+  const size_t size = std::min(ads.size(), kSampleSize);
+  std::array<double, 3> means = {};
+  for (const v1::DwellFamily family : {v1::LOG_NORMAL, v1::GAMMA, v1::WEIBULL}) {
+    std::vector<double> scores(size);
+    tbb::parallel_for(size_t{0}, size, [&](size_t i) {
+      const auto& [ad, resolution_ms] = ads[i * ads.size() / size];
+      const Mixture mixture = FitAd(ad, {}, resolution_ms, family, Criterion::kAic);
+      scores[i] = mixture.size > 0 ? CriterionOf(mixture, Criterion::kAic, 0) : 0;
+    });
+    std::erase(scores, 0);
+    if (scores.empty()) return std::nullopt;
+    means[family - v1::LOG_NORMAL] = Mean(scores);
+  }
+  return means;
+}
+
+}  // namespace adrank

@@ -1,0 +1,54 @@
+// The columns of a feedback log: how a row is read, and how a table of them is reduced by SQL.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "models/hide/ad_features.h"
+#include "models/logs/sql.h"
+
+namespace adrank {
+
+struct FeedbackRow {
+  std::string_view ad_id;
+  std::string_view user_id;
+  double impressions = 0;
+  double hides = 0;
+  std::optional<std::chrono::sys_days> date;
+  std::string user_key;  // The user features' levels, and then the app unless it is one of them.
+  std::vector<std::optional<double>> user_numbers;
+  std::string ad_key;
+};
+
+class FeedbackColumns {
+ public:
+  // `ad_features` are those that the log itself holds. Both lists outlive this.
+  FeedbackColumns(std::span<const Feature> user_features, std::span<const Feature> ad_features);
+
+  // With a reducing query for `engine`. It may outlive this and the features.
+  Schema SchemaFor(SqlEngine engine) const;
+
+  // Whether user_key ends in the app.
+  bool adds_app() const { return app_ != kAbsent; }
+
+  void Read(Row& row, FeedbackRow& values) const;
+
+ private:
+  std::string Reduce(SqlEngine engine, const std::string& table,
+                     std::span<const std::string> names) const;
+
+  Schema schema_ = {.what = "feedback log"};
+  int ad_ = schema_.Require("ad_id");
+  int hides_ = schema_.Add("hides");
+  int hidden_ = schema_.Add("hidden");
+  int impressions_ = schema_.Add("impressions");
+  int user_ = schema_.Add("user_id");
+  int date_ = schema_.Add("date");
+  int app_ = kAbsent;
+  FeatureColumns user_columns_;
+  FeatureColumns ad_columns_;
+};
+
+}  // namespace adrank

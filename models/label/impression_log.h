@@ -1,0 +1,76 @@
+// The rows of an impression or click log, each with what a model says about its click.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/app_table.h"
+#include "models/hide/ad_features.h"
+#include "models/logs/dwell_column.h"
+
+namespace adrank {
+
+struct LabelInput {
+  std::vector<std::string> paths;
+  LogOptions logs;
+  std::string context;  // Columns that say where an ad was shown, besides app_id.
+};
+
+struct Impression {
+  v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;  // That, where there was no click.
+  DwellAdvice advice;
+  std::string context_key;  // The app's level, and then the context's.
+};
+
+class ImpressionLog {
+ public:
+  enum class Needs : uint8_t { kClicks, kImpressions, kImpressionsAndAds };
+
+  // `apps` and `input` outlive it. Beyond kClicks, the log may be read more than once.
+  static absl::StatusOr<std::unique_ptr<ImpressionLog>> Open(const AppTable& apps,
+                                                             const LabelInput& input, Needs needs);
+
+  // Takes the rows of one chunk.
+  class Sink : public RowSink {
+   public:
+    Sink(ImpressionLog& log, const Layout& layout) : log_(log), layout_(layout) {}
+    void Add(Row& row) final;
+    absl::Status Commit() override;
+
+   protected:
+    virtual void AddImpression(Row& row, const Impression& impression) = 0;
+
+    ImpressionLog& log_;
+    const Layout& layout_;
+
+   private:
+    Impression impression_;
+    DwellSizes sizes_;
+  };
+
+  absl::StatusOr<RowCounts> Read(const SinkFactory& make_sink);
+
+  const std::vector<Feature>& context_features() const { return features_; }
+  int ad_column() const { return ad_; }
+
+  ImpressionLog(const AppTable& apps, const LabelInput& input, Needs needs,
+                std::vector<Feature> features, std::vector<LogFile> files);
+
+ private:
+  const AppTable& apps_;
+  const LabelInput& input_;
+  const std::vector<Feature> features_;
+  const std::vector<LogFile> files_;
+  Schema schema_ = {.what = "log"};
+  const int app_ = schema_.Require("app_id");
+  const DwellColumn dwell_{schema_};
+  const int clicked_ = schema_.Add("clicked");
+  const int ad_ = schema_.Add("ad_id");
+  const int segment_ = schema_.Add("segment");
+  const int date_ = schema_.Add("date");
+  const FeatureColumns context_{features_, schema_};
+  DwellUnitCheck units_;
+};
+
+}  // namespace adrank

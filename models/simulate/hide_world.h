@@ -1,0 +1,66 @@
+// Simulated users and ads, with known hide rates and with targeting that biases the log.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "models/simulate/dwell_world.h"
+
+namespace adrank {
+
+struct HideWorldOptions {
+  int ads = 1000;
+  double hides_per_ad = 60;
+  // How strongly ads are aimed at users who hide more, or less. At 1, an ad that is one standard
+  // deviation out reaches each user in proportion to that user's odds of hiding.
+  double targeting = 0.8;
+  // Standard deviations in log odds: of what features leave unexplained of an ad's quality, and of
+  // the effect of each pair of a user's interest and an ad's category.
+  double unexplained = 0.4;
+  double interaction = 0;
+};
+
+class HideWorld {
+ public:
+  static constexpr const char* kUserFeatures = "age,interest,ad_clicks:log6";
+  static constexpr const char* kAdFeatures = "category,format,spam:q10";
+  static constexpr const char* kUserColumns = "age,interest,ad_clicks";
+  static constexpr const char* kAdColumns = "category,format,spam";
+
+  struct UserKind {
+    std::string values;  // For kUserColumns.
+    int interest;
+    double effect;  // In log odds.
+    double share;   // Of all impressions in the log.
+  };
+
+  struct Ad {
+    std::string values;  // For kAdColumns.
+    int category;
+    double score;  // In log odds.
+    double aim;
+    double impressions;
+    double hide_rate;  // The truth: over all users of the log.
+  };
+
+  HideWorld(const HideWorldOptions& options, Random& random);
+
+  // Calls `emit(ad, user kind, impressions, hides)` for each pair that has impressions.
+  void DrawFeedback(Random& random,
+                    const std::function<void(size_t, size_t, int64_t, int64_t)>& emit) const;
+
+  const std::vector<UserKind>& users() const { return users_; }
+  const std::vector<Ad>& ads() const { return ads_; }
+
+ private:
+  double RateOf(const Ad& ad, const UserKind& user) const;
+  std::vector<double> AudienceOf(const Ad& ad) const;
+
+  std::vector<UserKind> users_;
+  std::vector<double> population_;  // By user kind, before any targeting.
+  std::vector<Ad> ads_;
+  std::vector<std::vector<double>> interactions_;  // By interest and category.
+};
+
+}  // namespace adrank

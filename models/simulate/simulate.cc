@@ -1,0 +1,201 @@
+#include "models/simulate/simulate.h"
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "core/file.h"
+#include "core/text.h"
+
+namespace adrank {
+namespace {
+
+constexpr int kDays = 21;
+constexpr int kAdsPerAdvertiser = 5;
+
+// Ids are numbers, so that they serve as either kind in a request.
+size_t AdId(size_t ad) { return 1001 + ad; }
+
+class CsvWriter {
+ public:
+  explicit CsvWriter(AtomicFile& file) : file_(file) {}
+  ~CsvWriter() { file_.Write({buffer_.data(), buffer_.size()}); }
+
+  template <typename Format, typename... Values>
+  void Row(const Format& format, const Values&... values) {
+    fmt::format_to(fmt::appender(buffer_), format, values...);
+    buffer_.push_back('\n');
+    if (buffer_.size() < (1 << 16)) return;
+    file_.Write({buffer_.data(), buffer_.size()});
+    buffer_.clear();
+  }
+
+ private:
+  AtomicFile& file_;
+  fmt::memory_buffer buffer_;
+};
+
+std::string OrEmpty(std::optional<int64_t> value) { return value ? std::to_string(*value) : ""; }
+
+class Simulator {
+ public:
+  explicit Simulator(const SimulateOptions& options)
+      : options_(options),
+        random_(options.seed),
+        hides_(options.hides, random_),
+        apps_(PlantApps(options.apps, random_)) {
+    std::vector<double> weights;
+    for (const PlantedApp& app : apps_) weights.push_back(app.traffic);
+    pick_app_ = {weights.begin(), weights.end()};
+    weights.clear();
+    for (int ad = 0; ad < options.hides.ads; ++ad) {
+      ads_.push_back({PlantedPage::Draw(random_),
+                      std::exp(Normal(std::log(500'000.0), 0.3, random_)),
+                      std::exp(Normal(std::log(0.02), 0.3, random_))});
+      weights.push_back(1.0 / (ad + 20));  // A few ads have most of the clicks.
+    }
+    pick_ad_ = {weights.begin(), weights.end()};
+  }
+
+  void Reseed(uint64_t stream) {
+    std::seed_seq seeds = {options_.seed, options_.seed >> 32, stream};
+    random_.seed(seeds);
+  }
+
+  void Clicks(CsvWriter& out) {
+    out.Row(FMT_COMPILE("click_id,date,app_id,ad_id,advertiser,dwell_ms,cpc_micros,converted"));
+    std::vector<std::string> dates(kDays);
+    for (int day = 0; day < kDays; ++day) {
+      dates[day] = FormatIsoDate(std::chrono::sys_days(std::chrono::year(2026) / 1 / 5) +
+                                 std::chrono::days(day));
+    }
+    for (int64_t i = 0; i < options_.clicks; ++i) {
+      const PlantedApp& app = apps_[pick_app_(random_)];
+      const size_t ad = pick_ad_(random_);
+      const SimulatedClick click =
+          DrawClick(app, ads_[ad].page, Happens(app.accidental_share, random_), random_);
+      out.Row(FMT_COMPILE("c{},{},{},{},adv{},{},{},{:d}"), i + 1,
+              dates[i * kDays / options_.clicks], app.app_id, AdId(ad), ad / kAdsPerAdvertiser + 1,
+              OrEmpty(click.dwell_ms),
+              std::llround(ads_[ad].bid_micros * std::uniform_real_distribution(0.6, 1.0)(random_)),
+              click.converted);
+    }
+  }
+
+  // Accidents depend on the app and on where the ad sits, and never on the ad.
+  void Impressions(CsvWriter& out) {
+    out.Row(FMT_COMPILE("app_id,placement,ad_id,clicked,dwell_ms"));
+    for (int64_t i = 0; i < options_.impressions; ++i) {
+      const PlantedApp& app = apps_[pick_app_(random_)];
+      const size_t ad = pick_ad_(random_);
+      const bool near_button = Happens(0.25, random_);
+      const double accident_rate =
+          0.02 * app.accidental_share / (1 - app.accidental_share) * (near_button ? 2.5 : 0.5);
+      const bool meant = Happens(ads_[ad].click_rate, random_);
+      const bool clicked = meant || Happens(accident_rate, random_);
+      out.Row(FMT_COMPILE("{},{},{},{:d},{}"), app.app_id, near_button ? "near_button" : "in_feed",
+              AdId(ad), clicked,
+              clicked ? OrEmpty(DrawClick(app, ads_[ad].page, !meant, random_).dwell_ms) : "");
+    }
+  }
+
+  void Feedback(CsvWriter& out) {
+    out.Row(FMT_COMPILE("ad_id,{},impressions,hides"), HideWorld::kUserColumns);
+    hides_.DrawFeedback(random_, [&](size_t ad, size_t user, int64_t impressions, int64_t hides) {
+      out.Row(FMT_COMPILE("{},{},{},{}"), AdId(ad), hides_.users()[user].values, impressions,
+              hides);
+    });
+  }
+
+  void Ads(CsvWriter& out) {
+    out.Row(FMT_COMPILE("ad_id,{}"), HideWorld::kAdColumns);
+    for (size_t ad = 0; ad < ads_.size(); ++ad)
+      out.Row(FMT_COMPILE("{},{}"), AdId(ad), hides_.ads()[ad].values);
+  }
+
+  // Bids and click rates are independent of hide rates, and candidates of the user.
+  void Auctions(CsvWriter& out) {
+    out.Row(FMT_COMPILE("auction_id,app_id,{},ad_id,bid_micros,p_click"), HideWorld::kUserColumns);
+    std::vector<double> shares;
+    for (const HideWorld::UserKind& user : hides_.users()) shares.push_back(user.share);
+    std::discrete_distribution<size_t> pick_user(shares.begin(), shares.end());
+    std::vector<size_t> order(ads_.size());
+    std::iota(order.begin(), order.end(), 0);
+    for (int64_t auction = 1; auction <= options_.auctions; ++auction) {
+      const std::string& app_id = apps_[pick_app_(random_)].app_id;
+      const std::string& user = hides_.users()[pick_user(random_)].values;
+      for (size_t i = 0; i < std::min<size_t>(options_.candidates, order.size()); ++i) {
+        std::swap(order[i], order[i + random_() % (order.size() - i)]);
+        const Ad& ad = ads_[order[i]];
+        out.Row(FMT_COMPILE("{},{},{},{},{},{:.6f}"), auction, app_id, user, AdId(order[i]),
+                std::llround(ad.bid_micros), ad.click_rate * std::exp(Normal(0, 0.3, random_)));
+      }
+    }
+  }
+
+  void AppTruth(CsvWriter& out) {
+    out.Row(
+        FMT_COMPILE("app_id,threshold_ms,accidental_share,unmeasured_share,dwell_resolution_ms"));
+    for (const PlantedApp& app : apps_) {
+      out.Row(FMT_COMPILE("{},{},{:.4f},{:.4f},{}"), app.app_id, app.threshold_ms,
+              app.accidental_share, app.unmeasured_share, app.whole_seconds ? 1000 : 1);
+    }
+  }
+
+  void AdTruth(CsvWriter& out) {
+    out.Row(FMT_COMPILE("ad_id,hide_rate,intended_click_rate"));
+    for (size_t ad = 0; ad < ads_.size(); ++ad) {
+      out.Row(FMT_COMPILE("{},{:.6g},{:.6g}"), AdId(ad), hides_.ads()[ad].hide_rate,
+              ads_[ad].click_rate);
+    }
+  }
+
+ private:
+  struct Ad {
+    PlantedPage page;
+    double bid_micros;
+    double click_rate;  // Of clicks that are meant.
+  };
+
+  const SimulateOptions& options_;
+  Random random_;
+  const HideWorld hides_;
+  const std::vector<PlantedApp> apps_;
+  std::vector<Ad> ads_;
+  std::discrete_distribution<size_t> pick_app_;
+  std::discrete_distribution<size_t> pick_ad_;
+};
+
+}  // namespace
+
+absl::Status Simulate(const SimulateOptions& options, const std::filesystem::path& folder) {
+  std::error_code ignored;  // Writing the first file tells.
+  std::filesystem::create_directories(folder, ignored);
+  // Real logs have these names too.
+  if (!exists(folder / "truth_apps.csv", ignored) && !is_empty(folder, ignored) && !ignored) {
+    return Invalid("{} holds other files than a simulation's; name an empty folder",
+                   folder.string());
+  }
+  Simulator simulator(options);
+  uint64_t stream = 0;
+  for (const auto& [name, write] : {std::pair("truth_apps.csv", &Simulator::AppTruth),
+                                    {"truth_ads.csv", &Simulator::AdTruth},
+                                    {"ads.csv", &Simulator::Ads},
+                                    {"clicks.csv", &Simulator::Clicks},
+                                    {"impressions.csv", &Simulator::Impressions},
+                                    {"feedback.csv", &Simulator::Feedback},
+                                    {"auctions.csv", &Simulator::Auctions}}) {
+    ADRANK_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(folder / name));
+    simulator.Reseed(++stream);
+    {
+      CsvWriter writer(file);
+      (simulator.*write)(writer);
+    }
+    ADRANK_RETURN_IF_ERROR(file.Commit());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace adrank

@@ -1,0 +1,26 @@
+// Writes simulated logs, and the truth that was planted in them.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "core/status.h"
+#include "models/simulate/hide_world.h"
+
+namespace adrank {
+
+struct SimulateOptions {
+  uint64_t seed = 1;
+  int apps = 6;
+  int64_t clicks = 500'000;
+  int64_t impressions = 300'000;
+  int64_t auctions = 20'000;
+  int candidates = 20;
+  HideWorldOptions hides;
+};
+
+// Writes clicks.csv, impressions.csv, feedback.csv, ads.csv, auctions.csv, truth_apps.csv and
+// truth_ads.csv. Each log has a random stream of its own, so one's size does not change another.
+absl::Status Simulate(const SimulateOptions& options, const std::filesystem::path& folder);
+
+}  // namespace adrank

@@ -1,0 +1,90 @@
+// Grouped binomial data in which every predictor is categorical, and the terms of a model on it.
+//
+// A row is one item in one context: an ad, and a kind of user. Each side has factors of its own, so
+// a row needs only two ids and two counts however many factors there are.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace adrank {
+
+enum class Side : uint8_t { kContext, kItem };
+
+struct Factor {
+  std::string name;
+  Side side = Side::kContext;
+  std::vector<std::string> levels = {};
+  std::vector<uint16_t> level_of = {};  // By context or by item.
+  uint16_t reference = 0;               // The level that treatment coding leaves out.
+};
+
+struct BinomialRow {
+  uint32_t context;
+  double trials;
+  double successes;
+};
+
+// A main effect, or the interaction of two factors with first < second.
+struct Term {
+  auto operator<=>(const Term&) const = default;
+
+  int first = 0;
+  std::optional<int> second = {};
+};
+
+struct BinomialTable {
+  size_t item_count() const { return item_starts.size() - 1; }
+  std::span<const BinomialRow> RowsOf(size_t item) const {
+    return {rows.data() + item_starts[item], rows.data() + item_starts[item + 1]};
+  }
+
+  // The positions of the factors of one side.
+  std::vector<int> FactorsOn(Side side) const;
+  // Empty for an interaction across the sides.
+  std::optional<Side> SideOf(const Term& term) const;
+  std::string NameOf(const Term& term) const;
+  std::string FormulaOf(std::span<const Term> terms) const;
+
+  // A term has a cell for each level, or pair of levels, with the second varying faster.
+  size_t CellCount(const Term& term) const;
+  size_t CellOf(const Term& term, size_t context, size_t item) const {
+    const auto level = [&](int factor) {
+      return factors[factor].level_of[factors[factor].side == Side::kContext ? context : item];
+    };
+    if (!term.second) return level(term.first);
+    return level(term.first) * factors[*term.second].levels.size() + level(*term.second);
+  }
+
+  std::vector<Factor> factors;  // Those of contexts come first.
+  size_t context_count = 0;
+  std::vector<size_t> item_starts = {0};  // Into rows.
+  std::vector<BinomialRow> rows = {};     // By item, and then by context. An item may have none.
+};
+
+struct Totals {
+  double rate() const { return successes / trials; }
+
+  double trials = 0;
+  double successes = 0;
+};
+
+Totals TotalsOf(const BinomialTable& table);
+std::vector<Totals> TotalsBy(const BinomialTable& table, Side side);
+std::vector<Totals> TotalsByLevel(const BinomialTable& table, int factor);
+
+// The table with `factors` in place of its own, and the rows that have become equal added up. A
+// model of those factors has the same coefficients on it, and is much quicker to fit.
+BinomialTable Collapse(const BinomialTable& table, std::vector<Factor> factors);
+
+// Deals each trial at random to the first table, with probability `share`, or else to the second.
+std::pair<BinomialTable, BinomialTable> SplitTrials(const BinomialTable& table, double share,
+                                                    uint64_t seed);
+
+// Sorts the rows from `start` on by context, and adds up those of one context.
+void MergeRows(std::vector<BinomialRow>& rows, size_t start);
+
+}  // namespace adrank
