@@ -19,5 +19,4 @@ adrank_library(adrank_core
   text.cc)
 target_link_libraries(adrank_core
   PUBLIC adrank_messages absl::flat_hash_map absl::function_ref absl::statusor fmt::fmt
-         PkgConfig::adrank_xxhash
   PRIVATE absl::cleanup absl::strings hwy::hwy nlohmann_json::nlohmann_json PkgConfig::adrank_sodium)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <cstdint>

@@ -26,4 +26,4 @@ target_link_libraries(adrank_server
   PRIVATE gRPC::grpc++_reflection prometheus-cpp::pull OpenSSL::SSL)
 
 adrank_executable(adrank-server main.cc)
-target_link_libraries(adrank-server PRIVATE adrank_server CLI11::CLI11)
+target_link_libraries(adrank-server PRIVATE adrank_allocator adrank_server CLI11::CLI11)

@@ -22,16 +22,16 @@ struct DiscountOptions {
   // Section 5.4 of the paper: the pivot's threshold for all, and only the ads shared with the
   // pivot. The counts must have been made with `exact_by_ad`.
   bool common_ads = false;
-  std::string pivot;
-  std::optional<double> pivot_limit;
+  std::string pivot = {};
+  std::optional<double> pivot_limit = {};
 };
 
 struct ClickFitOptions {
-  ThresholdOptions thresholds;
+  ThresholdOptions thresholds = {};
   bool choose_family = false;
   bool shared_threshold = false;  // That of the app with the most clicks, for all.
-  DiscountOptions discounts;
-  std::function<void(std::string_view task, double share)> progress;
+  DiscountOptions discounts = {};
+  std::function<void(std::string_view task, double share)> progress = {};
 };
 
 // What the summary and the report show beyond the model.

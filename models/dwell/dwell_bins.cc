@@ -87,6 +87,9 @@ Histogram ToHistogram(const BinCounts& counts, int32_t resolution_ms, bool merge
     if (!steps.empty()) steps.back().second += counts[bin];
   }
   Histogram histogram;
+  // A narrower component is a spike, such as a video's end or a time-out, and not a kind of visit.
+  // It would use up one of the three, and so merge accidents with short visits.
+  histogram.min_scale = 0.2;
   for (const auto& [start, count] : steps) {
     if (merge_empty && count == 0 && !histogram.counts.empty() && histogram.counts.back() == 0)
       continue;

@@ -220,7 +220,11 @@ ThresholdFit FitThreshold(const AppClicks& app, const ClickSubset& subset,
 
   fit.source = voted ? v1::FITTED : fit.pooled_first_is_accidental ? v1::POOLED : v1::NO_COMPONENT;
   const int rounds = subset.week ? 0 : kBootstrapRounds;
-  if (fit.pooled_first_is_accidental && (!voted || options.rule == ThresholdRule::kCrossover)) {
+  // In whole seconds, one ad's few accidents fall into two bins, which cannot tell a center from a
+  // width, and votes drift towards 2 s. The votes then say only that there is a component.
+  const bool coarse = fit.resolution_ms >= 1000;
+  if (fit.pooled_first_is_accidental &&
+      (!voted || coarse || options.rule == ThresholdRule::kCrossover)) {
     fit.threshold_ms = FromPooled(histogram, *fit.pooled, options, rounds);
   } else if (voted) {
     fit.threshold_ms = FromVotes(std::move(votes), options.across_ads, rounds);

@@ -121,9 +121,12 @@ ChunkParser::Kind ChunkParser::ReadJson(const Record& record) {
     auto known = columns_of_key_.find(key);
     if (known == columns_of_key_.end()) {
       known = columns_of_key_.emplace(key, std::vector<int>()).first;
+      // A key that the start of the file did not show still counts.
+      const bool is_new =
+          std::ranges::count(layout_.names, NormalColumnName(key), NormalColumnName) == 0;
       for (size_t column = 0; column < schema_.columns.size(); ++column) {
-        // A key that the start of the file did not show still counts.
         const int position = layout_.positions[column];
+        if (position == kAbsent && !is_new) continue;
         const std::string* theirs = options_.columns.Find(schema_.columns[column]);
         const std::string& name = position != kAbsent ? layout_.names[position]
                                   : theirs != nullptr ? *theirs

@@ -75,6 +75,12 @@ absl::Status CheckIsText(std::string_view head) {
   return absl::OkStatus();
 }
 
+absl::Status NotJsonLines(const LogFile& file) {
+  return Invalid(
+      "{}: this is not JSON Lines, which has one whole object a line; convert it with `jq -c`",
+      file.name);
+}
+
 // Writers leave out null values, so one line does not show all the keys.
 std::vector<std::string> KeysIn(std::string_view head, const Dialect& dialect) {
   std::vector<std::string> keys;
@@ -172,15 +178,13 @@ absl::StatusOr<Layout> DetectLayout(std::string_view head, const LogFile& file,
   }
 
   Layout layout;
-  if (Trim(head).starts_with('{')) {
+  const std::string_view start = Trim(head);
+  const std::string_view inner = Trim(start.substr(1));
+  if (start.starts_with('[') && inner.starts_with('{')) return NotJsonLines(file);
+  if (start.starts_with('{') && inner.starts_with('"')) {
     layout.dialect = {true, ',', dialect.newline};
     layout.names = KeysIn(head, layout.dialect);
-    if (layout.names.empty()) {
-      return Invalid(
-          "{}: this is not JSON Lines, which has one whole object a line; convert it "
-          "with `jq -c`",
-          file.name);
-    }
+    if (layout.names.empty()) return NotJsonLines(file);
     layout.field_count = layout.names.size();
     AddPartitions(file, layout);
   } else {

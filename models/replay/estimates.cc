@@ -9,18 +9,6 @@
 namespace adrank {
 namespace {
 
-// Turns values by ad of the sorted `ad_ids` into values by ad of the log.
-std::vector<double> ForLog(std::span<const double> values, std::span<const std::string> ad_ids,
-                           double otherwise, const AuctionLog& log) {
-  std::vector<double> result;
-  for (const std::string& ad_id : log.ad_ids) {
-    const auto found = std::ranges::lower_bound(ad_ids, ad_id);
-    result.push_back(found != ad_ids.end() && *found == ad_id ? values[found - ad_ids.begin()]
-                                                              : otherwise);
-  }
-  return result;
-}
-
 absl::Status CheckOverlap(std::span<const std::string> ad_ids, const AuctionLog& log) {
   if (std::ranges::any_of(log.ad_ids, [&](const std::string& id) {
         return std::ranges::binary_search(ad_ids, id);
@@ -45,6 +33,17 @@ RateEstimate Biased(const Feedback& feedback, const HideFit& fit, const AuctionL
 }
 
 }  // namespace
+
+std::vector<double> ForLog(std::span<const double> values, std::span<const std::string> ad_ids,
+                           double otherwise, const AuctionLog& log) {
+  std::vector<double> result;
+  for (const std::string& ad_id : log.ad_ids) {
+    const auto found = std::ranges::lower_bound(ad_ids, ad_id);
+    result.push_back(found != ad_ids.end() && *found == ad_id ? values[found - ad_ids.begin()]
+                                                              : otherwise);
+  }
+  return result;
+}
 
 RateEstimate EstimateFromModel(const HideRates& rates, const AuctionLog& log) {
   RateEstimate estimate = {"model", {}};

@@ -11,6 +11,10 @@
 
 namespace adrank {
 
+// Turns values by ad of the sorted `ad_ids` into values by ad of the log.
+std::vector<double> ForLog(std::span<const double> values, std::span<const std::string> ad_ids,
+                           double otherwise, const AuctionLog& log);
+
 // "model": what a server with that model would do.
 RateEstimate EstimateFromModel(const HideRates& rates, const AuctionLog& log);
 

@@ -16,7 +16,7 @@ struct SimulateOptions {
   int64_t impressions = 300'000;
   int64_t auctions = 20'000;
   int candidates = 20;
-  HideWorldOptions hides;
+  HideWorldOptions hides = {};
 };
 
 // Writes clicks.csv, impressions.csv, feedback.csv, ads.csv, auctions.csv, truth_apps.csv and

@@ -28,6 +28,7 @@ class Em {
       : family_(family),
         bins_(std::ssize(histogram.counts)),
         total_(histogram.total()),
+        min_scale_(histogram.min_scale),
         counts_(Eigen::Map<const Eigen::ArrayXd>(histogram.counts.data(), bins_)),
         edges_(histogram.edges) {
     edges_.resize((edges_.size() + kSimdDoubles - 1) / kSimdDoubles * kSimdDoubles, edges_.back());
@@ -126,7 +127,7 @@ class Em {
     for (Component& part : std::span(mixture.parts).first(mixture.size)) {
       part.weight = std::max(part.weight / total, kMinWeight);
       part.location = std::clamp(part.location, edges_.front() - 0.5, edges_.back() + 0.5);
-      part.scale = std::clamp(part.scale, kMinScale, kMaxScale);
+      part.scale = std::clamp(part.scale, min_scale_, kMaxScale);
     }
   }
 
@@ -153,6 +154,7 @@ class Em {
   const v1::DwellFamily family_;
   const Eigen::Index bins_;
   const double total_;
+  const double min_scale_;
   const Eigen::ArrayXd counts_;
   std::vector<double> edges_;  // Padded for SIMD.
   Eigen::ArrayXXd values_;     // By edge: each component's distribution function and derivatives.
@@ -179,7 +181,8 @@ Component Slice(const Histogram& histogram, v1::DwellFamily family, double from,
   }
   const double mean = sum / (to - from);
   const double variance = squares / (to - from) - mean * mean;
-  return FromMoments(family, to - from, mean, std::sqrt(std::max(variance, 0.04)));
+  return FromMoments(family, to - from, mean,
+                     std::sqrt(std::max(variance, histogram.min_scale * histogram.min_scale)));
 }
 
 // One component for each stretch between the quantiles `cuts`.
@@ -192,6 +195,24 @@ Mixture Sliced(const Histogram& histogram, v1::DwellFamily family,
   }
   mixture.parts[mixture.size++] = Slice(histogram, family, from, 1);
   return mixture;
+}
+
+// A component on the narrowest stretch that holds a tenth of the values.
+Component Densest(const Histogram& histogram, v1::DwellFamily family) {
+  constexpr double kShare = 0.1;
+  const double total = histogram.total();
+  std::pair<double, double> best = {INFINITY, 0};  // Its width, and the share below it.
+  double below = 0;
+  double inside = 0;
+  for (size_t first = 0, end = 0; end < histogram.counts.size();
+       below += histogram.counts[first++]) {
+    while (end < histogram.counts.size() && inside < kShare * total)
+      inside += histogram.counts[end++];
+    if (inside >= kShare * total)
+      best = std::min(best, {histogram.edges[end] - histogram.edges[first], below / total});
+    inside -= histogram.counts[first];
+  }
+  return Slice(histogram, family, best.second, best.second + kShare);
 }
 
 Mixture With(Mixture mixture, const Component& extra) {
@@ -244,14 +265,16 @@ std::array<Mixture, kMaxComponents> FitMixtures(const Histogram& histogram, v1::
   };
   // Accidental clicks may be a few in a hundred, which no even split would find.
   const Component shortest = Slice(histogram, family, 0.002, 0.03);
+  const Component densest = Densest(histogram, family);
   const Mixture one = em.Run(sliced({}), kMaxCycles);
-  const Mixture two =
-      BestOf(em, {With(one, shortest), sliced({0.2}), sliced({0.5}), sliced({0.8})}, thorough);
-  const Mixture three =
-      BestOf(em,
-             {With(two, shortest), With(two, Slice(histogram, family, 0.95, 1)), Split(two, 0),
-              Split(two, 1), sliced({0.1, 0.5}), sliced({0.33, 0.67}), sliced({0.5, 0.85})},
-             thorough);
+  const Mixture two = BestOf(
+      em, {With(one, shortest), With(one, densest), sliced({0.2}), sliced({0.5}), sliced({0.8})},
+      thorough);
+  const Mixture three = BestOf(
+      em,
+      {With(two, shortest), With(two, densest), With(two, Slice(histogram, family, 0.95, 1)),
+       Split(two, 0), Split(two, 1), sliced({0.1, 0.5}), sliced({0.33, 0.67}), sliced({0.5, 0.85})},
+      thorough);
   return {one, two, three};
 }
 

@@ -18,14 +18,12 @@ namespace adrank {
 
 inline constexpr int kMaxComponents = 3;
 
-// Without a floor, a component could collapse onto one value. This is about the width of a bin.
-inline constexpr double kMinScale = 0.08;
-
 struct Histogram {
   double total() const;
 
   std::vector<double> edges;   // Ascending, and one more than the counts.
   std::vector<double> counts;  // Some are above 0.
+  double min_scale = 0.01;     // Without a floor, a component could collapse onto one bin.
 };
 
 struct Mixture {

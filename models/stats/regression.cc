@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "models/stats/design.h"
+#include "models/stats/ridge_search.h"
 #include "models/stats/solver.h"
 
 namespace adrank {
@@ -19,9 +20,7 @@ using Eigen::VectorXd;
 
 constexpr int kMaxIterations = 100;
 constexpr double kWeakRidge = 0.25;
-// Estimated standard deviations run from 0.001 to 3 in log odds, and start at 0.5.
-constexpr double kMinRidge = 0.1;
-constexpr double kMaxRidge = 1e6;
+// An estimated standard deviation starts at 0.5 in log odds.
 constexpr double kFirstRidge = 4;
 // Newton's step overshoots wildly where a rate is far too low.
 constexpr double kMaxStep = 2;
@@ -43,19 +42,6 @@ Eigen::Array2d LikelihoodConstants(const BinomialTable& table) {
   return tbb::parallel_deterministic_reduce(
       tbb::blocked_range<size_t>(0, table.rows.size(), 1 << 16), Eigen::Array2d(0, 0), add_rows,
       [](const Eigen::Array2d& a, const Eigen::Array2d& b) -> Eigen::Array2d { return a + b; });
-}
-
-// MacKay's update towards the ridge of highest marginal likelihood: the number of coefficients that
-// the data determine, over their sum of squares.
-double NextRidge(double determined, double squares) {
-  return std::clamp(std::max(determined, 1e-12) / (squares + 1e-300), kMinRidge, kMaxRidge);
-}
-
-// The updates rest on a quadratic that holds only nearby.
-double Damped(double ridge, double wanted) { return std::clamp(wanted, ridge / 4, ridge * 4); }
-
-double DeviationChange(double ridge, double next) {
-  return std::abs(1 / std::sqrt(next) - 1 / std::sqrt(ridge));
 }
 
 class Fitter {
@@ -126,8 +112,8 @@ class Fitter {
       const bool near = last_gain_ < 0.05 * (totals_.successes + 100);
       const double ridge_change = near && estimated_ ? UpdateTermRidges() : 0;
       const double item_change = Step(near);
-      const double tolerance = estimated_ || options_.item_effects ? 1e-3 : 1e-7;
-      converged = near && std::max(ridge_change, item_change) < 1e-3 &&
+      const double tolerance = estimated_ || options_.item_effects ? 1e-2 : 1e-7;
+      converged = near && std::max(ridge_change, item_change) < 2e-3 &&
                   last_gain_ < tolerance + 1e-13 * std::abs(sums_.log_likelihood);
     }
     return Result(converged);
@@ -189,9 +175,9 @@ class Fitter {
   double UpdateTermRidges() {
     const std::vector<double> before = term_ridges_;
     // Further rounds on the same quadratic save passes over the rows, where they are the cheaper.
-    const double cost = std::pow(size(), 3) / 1000;
+    const double cost_in_rows = std::pow(size(), 3) / 300;
     const int rounds = static_cast<int>(
-        std::clamp((static_cast<double>(table_.rows.size()) + 1e5) / cost, 1.0, 20.0));
+        std::clamp(static_cast<double>(table_.rows.size()) / cost_in_rows, 1.0, 10.0));
     for (int round = 0; round < rounds; ++round) {
       const Solver solver = Factor();
       const VectorXd optimum = coefficients_ + solver.Solve(Gradient());
@@ -203,12 +189,12 @@ class Fitter {
           determined += 1 - term_ridges_[t] * variances[column];
           squares += optimum[column] * optimum[column];
         });
-        term_ridges_[t] = Damped(before[t], NextRidge(determined, squares));
+        term_ridges_[t] = term_searches_[t].Limit(before[t], WantedRidge(determined, squares));
       }
     }
     double change = 0;
     for (size_t t = 0; t < terms_.size(); ++t)
-      change = std::max(change, DeviationChange(before[t], term_ridges_[t]));
+      change = std::max(change, term_searches_[t].Moved(before[t], term_ridges_[t]));
     return change;
   }
 
@@ -237,10 +223,10 @@ class Fitter {
     const double share =
         1 - SharedWithItemTerms() / ((weights / (weights + items_.ridge)).sum() + 1e-300);
     double ridge = items_.ridge;
-    for (int round = 0; round < 100; ++round) {
-      const double next =
-          Damped(items_.ridge, NextRidge(share * (weights / (weights + ridge)).sum(),
-                                         (centered / (weights + ridge)).square().sum()));
+    for (int round = 0; round < 20; ++round) {
+      const double next = item_search_.Limit(
+          items_.ridge, WantedRidge(share * (weights / (weights + ridge)).sum(),
+                                    (centered / (weights + ridge)).square().sum()));
       if (std::abs(std::exchange(ridge, next) / next - 1) < 1e-4) break;
     }
     items_.ridge = ridge;
@@ -282,7 +268,7 @@ class Fitter {
       if (Objective() >= before - 1e-10 * std::abs(before) - (update_item_prior ? last_gain_ : 0))
         break;
     }
-    return DeviationChange(ridge_before, items_.ridge);
+    return item_search_.Moved(ridge_before, items_.ridge);
   }
 
   Regression Result(bool converged) const {
@@ -329,6 +315,8 @@ class Fitter {
   const Design design_;
   const Totals totals_;
   std::vector<double> term_ridges_;
+  std::vector<RidgeSearch> term_searches_{terms_.size()};
+  RidgeSearch item_search_;
   VectorXd coefficients_;
   std::vector<bool> aliased_;
   Design::ItemEffects items_;

@@ -1,0 +1,23 @@
+find_package(benchmark CONFIG REQUIRED)
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
+
+adrank_proto_library(bench_stock_messages ROOT "${CMAKE_CURRENT_SOURCE_DIR}" FILES stock.proto)
+adrank_proto_library(bench_stock_stubs GRPC ROOT "${CMAKE_CURRENT_SOURCE_DIR}" FILES stock.proto)
+target_link_libraries(bench_stock_messages PUBLIC adrank_messages)
+target_link_libraries(bench_stock_stubs PUBLIC bench_stock_messages)
+
+# The server's tests use these too.
+adrank_library(bench_load load_generator.cc workload.cc)
+target_link_libraries(bench_load PUBLIC adrank_core PRIVATE PkgConfig::nghttp2)
+
+function(adrank_benchmark target source)
+  adrank_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+endfunction()
+
+adrank_benchmark(core-benchmark core_benchmark.cc bench_load benchmark::benchmark_main prometheus-cpp::core)
+adrank_benchmark(empty-server empty_server.cc adrank_allocator adrank_server)
+adrank_benchmark(stock-server stock_server.cc adrank_command bench_stock_stubs prometheus-cpp::core)
+adrank_benchmark(load load.cc adrank_command adrank_models bench_load bench_stock_messages)
+adrank_benchmark(hide-accuracy hide_accuracy.cc adrank_command adrank_models)

@@ -1,0 +1,88 @@
+// core by itself, and the snapshot and counters against their usual counterparts.
+#include <benchmark/benchmark.h>
+#include <prometheus/histogram.h>
+
+#include <atomic>
+
+#include "bench/workload.h"
+#include "core/biller.h"
+#include "core/ranker.h"
+#include "core/snapshot_cell.h"
+#include "server/worker_stats.h"
+
+namespace adrank {
+namespace {
+
+const Snapshot& SnapshotWith(bool string_ids) {
+  const auto make = [](bool strings) {
+    return Snapshot{
+        std::make_shared<IndexedModel>(Workload{.string_ids = strings}.Model(), TokenCodec())};
+  };
+  static const std::array snapshots = {make(false), make(true)};
+  return snapshots[string_ids ? 1 : 0];
+}
+
+void Rank(benchmark::State& state, Workload workload, v1::RankRule rule, double tau, int slots) {
+  workload.size = static_cast<int>(state.range(0));
+  v1::RankRequest settings;
+  settings.set_rule(rule);
+  settings.set_tau(tau);
+  settings.set_slot_count(slots);
+  settings.set_hide_price_micros(3'000'000);
+  std::mt19937_64 random(1);
+  std::vector<v1::RankRequest> requests(20'000 / workload.size);
+  for (v1::RankRequest& request : requests) request = workload.Rank(random, settings);
+  const Snapshot& snapshot = SnapshotWith(workload.string_ids);
+  Ranker ranker;
+  v1::RankResponse response;
+  for (size_t i = 0; state.KeepRunning(); ++i) {
+    response.Clear();
+    if (!ranker.Rank(snapshot, requests[i % requests.size()], response).ok())
+      state.SkipWithError("Rank failed");
+  }
+}
+
+#define ADRANK_BENCHMARK_RANK(name, ...) \
+  BENCHMARK_CAPTURE(Rank, name, __VA_ARGS__)->Arg(10)->Arg(100)->Arg(1000)->Arg(10'000)
+ADRANK_BENCHMARK_RANK(bounded_loss, Workload(), v1::BOUNDED_LOSS, 0.05, 1);
+ADRANK_BENCHMARK_RANK(string_ids, Workload{.string_ids = true}, v1::BOUNDED_LOSS, 0.05, 1);
+ADRANK_BENCHMARK_RANK(max_revenue, Workload(), v1::MAX_REVENUE, 0.05, 1);
+ADRANK_BENCHMARK_RANK(quality_discounted, Workload(), v1::QUALITY_DISCOUNTED, 0.05, 1);
+ADRANK_BENCHMARK_RANK(hide_priced, Workload(), v1::HIDE_PRICED, 0.2, 1);
+ADRANK_BENCHMARK_RANK(widest_band, Workload(), v1::BOUNDED_LOSS, 0.99, 1);
+ADRANK_BENCHMARK_RANK(equal_bids, Workload{.equal_bids = true}, v1::MAX_REVENUE, 0.05, 1);
+ADRANK_BENCHMARK_RANK(ten_slots, Workload(), v1::BOUNDED_LOSS, 0.05, 10);
+ADRANK_BENCHMARK_RANK(hundred_slots_widest_band, Workload(), v1::BOUNDED_LOSS, 0.99, 100);
+ADRANK_BENCHMARK_RANK(ten_new_ads, Workload{.new_ads = 10}, v1::BOUNDED_LOSS, 0.05, 1);
+
+void Bill(benchmark::State& state) {
+  std::mt19937_64 random(1);
+  const v1::BillRequest request = Workload{.size = 1000}.Bill(random);
+  const Snapshot& snapshot = SnapshotWith(false);
+  Biller biller;
+  v1::Charge charge;
+  for (int i = 0; state.KeepRunning(); i = (i + 1) % request.clicks_size()) {
+    charge.Clear();
+    if (!biller.Bill(snapshot, "", request.clicks(i), charge).ok())
+      state.SkipWithError("Bill failed");
+  }
+}
+BENCHMARK(Bill);
+
+void ReadAndCount(benchmark::State& state) {
+  static SnapshotCell<int64_t> cell(std::make_unique<int64_t>(3000), 2);
+  RpcStats stats;
+  while (state.KeepRunning()) stats.Record(kAnswered, *cell.Read(state.thread_index()));
+  benchmark::DoNotOptimize(stats);
+}
+BENCHMARK(ReadAndCount)->Threads(1)->Threads(2);
+
+void ReadAndCountAsUsual(benchmark::State& state) {
+  static std::atomic<std::shared_ptr<const double>> cell = std::make_shared<const double>(3000);
+  static prometheus::Histogram histogram({kLatencyBoundsNs.begin(), kLatencyBoundsNs.end()});
+  while (state.KeepRunning()) histogram.Observe(*cell.load());
+}
+BENCHMARK(ReadAndCountAsUsual)->Threads(1)->Threads(2);
+
+}  // namespace
+}  // namespace adrank

@@ -1,0 +1,91 @@
+#include "bench/workload.h"
+
+#include <fmt/core.h>
+
+#include "core/app_table.h"
+
+namespace adrank {
+namespace {
+
+uint64_t NumberOf(uint64_t ad) { return 1'000'000'007 + ad * 7919; }
+std::string NameOf(uint64_t ad) { return fmt::format("ad-{:012x}", NumberOf(ad)); }
+
+}  // namespace
+
+v1::Model Workload::Model() const {
+  std::mt19937_64 random(1);
+  v1::Model model;
+  model.set_version("0123456789ab");
+  model.set_default_threshold_ms(2100);
+  model.set_default_hide_rate(0.001);
+  for (int i = 0; i < apps; ++i) {
+    v1::App& app = *model.add_apps();
+    app.set_app_id(fmt::format("app{}", i));
+    app.set_threshold_ms(1500 + i % 1000);
+    app.set_discount_factor(0.8);
+    app.mutable_statistics()->set_measured_clicks(10'000);
+    app.mutable_mixture()->set_family(v1::LOG_NORMAL);
+    for (const double location : {0.6, 2.5, 4.5}) {
+      auto& component = *app.mutable_mixture()->add_components();
+      component.set_weight(1.0 / 3);
+      component.set_location(location);
+      component.set_scale(0.5);
+    }
+  }
+  for (int i = 0; i < ads; ++i) {
+    v1::Ad& ad = *model.add_ads();
+    ad.set_ad_id(string_ids ? NameOf(i) : std::to_string(NumberOf(i)));
+    ad.set_hide_rate(std::lognormal_distribution(-7.0, 0.6)(random));
+  }
+  for (const char* name : {"category", "format", "brand"}) {
+    auto& feature = *model.mutable_feature_model()->add_features();
+    feature.set_name(name);
+    for (int i = 0; i < 20; ++i) {
+      auto& level = *feature.add_levels();
+      level.set_value(fmt::format("level{}", i));
+      level.set_coefficient(std::normal_distribution(-2.3, 0.3)(random));
+    }
+  }
+  return model;
+}
+
+v1::RankRequest Workload::Rank(std::mt19937_64& random, const v1::RankRequest& settings) const {
+  v1::RankRequest request = settings;
+  request.set_request_id(fmt::format("{:016x}", random()));
+  request.set_app_id(fmt::format("app{}", random() % apps));
+  for (int i = 0; i < size; ++i) {
+    const uint64_t ad = random() % ads + (i < new_ads ? ads : 0);
+    if (string_ids) {
+      request.add_ad_ids(NameOf(ad));
+    } else {
+      request.add_numeric_ad_ids(NumberOf(ad));
+    }
+    request.add_bids_micros(
+        equal_bids ? 500'000 : std::llround(std::lognormal_distribution(13.1, 0.3)(random)));
+    request.add_click_probabilities(equal_bids ? 0.02
+                                               : std::lognormal_distribution(-3.9, 0.4)(random));
+    if (i >= new_ads) continue;
+    v1::NewAd& described = *request.add_new_ads();
+    described.set_index(i);
+    for (const char* name : {"category", "format", "brand"})
+      (*described.mutable_features())[name] = fmt::format("level{}", random() % 20);
+  }
+  return request;
+}
+
+v1::BillRequest Workload::Bill(std::mt19937_64& random) const {
+  static const AppTable table(Workload{.ads = 0, .apps = apps}.Model(), TokenCodec());
+  v1::BillRequest request;
+  for (int i = 0; i < size; ++i) {
+    v1::Click& click = *request.add_clicks();
+    click.set_click_id(fmt::format("{:016x}", random()));
+    click.set_app_id(fmt::format("app{}", random() % apps));
+    click.set_cpc_micros(400'000);
+    click.set_dwell_ms(std::llround(std::lognormal_distribution(9.0, 1.5)(random)));
+    table.Token(table.Find(click.app_id(), ""), v1::DISCOUNT_ACCIDENTAL, click.app_id(),
+                *click.mutable_billing_token());
+  }
+  return request;
+}
+
+}  // namespace adrank

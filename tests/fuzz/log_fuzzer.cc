@@ -1,0 +1,48 @@
+// All parsing of logs that is our own: the header, records, fields and values.
+#include "models/logs/chunk_parser.h"
+#include "models/logs/dwell_column.h"
+
+namespace adrank {
+namespace {
+
+struct Sink final : RowSink {
+  void Add(Row& row) override {
+    row.Id(id);
+    row.Date(other);
+    row.Count(other);
+    row.Flag(other);
+    if (dwell.Read(row).value_or(0) < 0) std::abort();
+  }
+
+  Schema schema;
+  int id = schema.Require("ad_id");
+  int other = schema.Add("date");
+  DwellColumn dwell{schema};
+};
+
+}  // namespace
+}  // namespace adrank
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace adrank;
+  std::string_view text(reinterpret_cast<const char*>(data), size);
+  Sink sink;
+  LogOptions options;
+  options.max_bad_rows = INT64_MAX;
+  const absl::StatusOr<Layout> layout = DetectLayout(text, {}, sink.schema, options.columns);
+  if (!layout.ok()) return 0;
+  text.remove_prefix(layout->header_bytes);
+
+  // Wherever the text is cut into chunks, the rows must be the same.
+  const auto count = [&](std::string_view chunk) {
+    return ChunkParser(*layout, sink.schema, options).Parse(chunk, 1, sink);
+  };
+  const size_t cut = RecordScanner::CompleteLength(text.substr(0, size / 2), layout->dialect);
+  const RowCounts whole = count(text);
+  RowCounts parts = count(text.substr(0, cut));
+  parts.Add(count(text.substr(cut)));
+  if (whole.rows != parts.rows || whole.used != parts.used ||
+      whole.rows != whole.used + whole.empty + whole.repeated_headers + whole.bad)
+    std::abort();
+  return 0;
+}
