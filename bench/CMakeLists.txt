@@ -17,7 +17,7 @@ function(adrank_benchmark target source)
 endfunction()
 
 adrank_benchmark(core-benchmark core_benchmark.cc bench_load benchmark::benchmark_main prometheus-cpp::core)
-adrank_benchmark(empty-server empty_server.cc adrank_allocator adrank_server)
+adrank_benchmark(empty-server empty_server.cc adrank_server)
 adrank_benchmark(stock-server stock_server.cc adrank_command bench_stock_stubs prometheus-cpp::core)
 adrank_benchmark(load load.cc adrank_command adrank_models bench_load bench_stock_messages)
 adrank_benchmark(hide-accuracy hide_accuracy.cc adrank_command adrank_models)

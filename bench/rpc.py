@@ -46,7 +46,9 @@ def serve(*command: str | Path) -> Iterator[Server]:
                 if process.poll() is not None or time.monotonic() > start + 60:
                     raise RuntimeError(f"{command[0]} did not start: {text}")
                 time.sleep(0.005)
-            yield Server(process, dict(re.findall(r"(\w+)=\S+:(\d+)", text)), time.monotonic() - start)
+            yield Server(
+                process, dict(re.findall(r"(\w+)=\S+:(\d+)", text)), time.monotonic() - start
+            )
         finally:
             process.kill()
             process.wait()
@@ -58,8 +60,12 @@ def adrank(model: Path, *options: str | Path) -> contextlib.AbstractContextManag
 
 
 def load(server: Server, options: str, seconds: float = 0.7) -> Figures:
-    target = f"--port {server.ports['data']} --pid {server.process.pid} --seconds {seconds} {options}"
-    figures: Figures = json.loads(subprocess.check_output(["taskset", "-c", LOAD_CPU, LOAD, *target.split()]))
+    target = (
+        f"--port {server.ports['data']} --pid {server.process.pid} --seconds {seconds} {options}"
+    )
+    figures: Figures = json.loads(
+        subprocess.check_output(["taskset", "-c", LOAD_CPU, LOAD, *target.split()])
+    )
     return figures
 
 
@@ -67,8 +73,21 @@ def h2load(server: Server, frame: Path, method: str, scheme: str = "http") -> Fi
     calls = 60_000
     before = server.cpu_us()
     output = subprocess.check_output(
-        ["taskset", "-c", LOAD_CPU, "h2load", f"-n{calls}", "-m64", "-d", frame, "-Hcontent-type: application/grpc",
-         "-Hte: trailers", f"{scheme}://127.0.0.1:{server.ports['data']}/{method}"], text=True)
+        [
+            "taskset",
+            "-c",
+            LOAD_CPU,
+            "h2load",
+            f"-n{calls}",
+            "-m64",
+            "-d",
+            frame,
+            "-Hcontent-type: application/grpc",
+            "-Hte: trailers",
+            f"{scheme}://127.0.0.1:{server.ports['data']}/{method}",
+        ],
+        text=True,
+    )
     # h2load does not read grpc-status, but an error has no body.
     body_bytes = int(re.findall(r"\((\d+)\) data", output)[0])
     if body_bytes < 5 * calls or f"{calls} succeeded" not in output:
@@ -83,7 +102,10 @@ def write(folder: Path, kind: str, options: str = "") -> Path:
 
 
 def cpu_table(folder: Path) -> None:
-    heading("Server CPU per call", ["Work", "adrank, µs", "Stock, µs", "Stock / adrank", "Empty, µs", "adrank / empty"])
+    heading(
+        "Server CPU per call",
+        ["Work", "adrank, µs", "Stock, µs", "Stock / adrank", "Empty, µs", "adrank / empty"],
+    )
     works = {
         "": {
             "Rank, 10 candidates": "--size 10",
@@ -95,41 +117,97 @@ def cpu_table(folder: Path) -> None:
             "Rank, 100, one in flight": "--size 100 --in-flight 1",
             "Bill, 1 click, one in flight": "--size 1 --rpc bill --in-flight 1",
         },
-        "--string-ids": {"Rank, 100, string ids": "--size 100", "Rank, 1,000, string ids": "--size 1000"},
+        "--string-ids": {
+            "Rank, 100, string ids": "--size 100",
+            "Rank, 1,000, string ids": "--size 1000",
+        },
     }
     for ids, rows in works.items():
         model = write(folder, "model", ids)
-        with adrank(model) as ours, serve(BUILD / "bench/stock-server", "--model", model) as stock, serve(BUILD / "bench/empty-server") as empty:
+        with (
+            adrank(model) as ours,
+            serve(BUILD / "bench/stock-server", "--model", model) as stock,
+            serve(BUILD / "bench/empty-server") as empty,
+        ):
             for name, work in rows.items():
                 options = f"{work} {ids}"
-                contenders = {"ours": partial(load, ours, options), "empty": partial(load, empty, options)}
+                contenders = {
+                    "ours": partial(load, ours, options),
+                    "empty": partial(load, empty, options),
+                }
                 if "bill" not in work:
-                    contenders["stock"] = partial(load, stock, options.replace("--rpc batch", "") + " --rpc stock")
+                    contenders["stock"] = partial(
+                        load, stock, options.replace("--rpc batch", "") + " --rpc stock"
+                    )
                 cpu = {key: figures["cpu_us"] for key, figures in interleave(contenders).items()}
                 if "batch" in work:
                     cpu["ours"] /= 64
                     cpu["empty"] /= 64
-                usual = [f"{cpu['stock']:.1f}", f"{cpu['stock'] / cpu['ours']:.1f}×"] if "stock" in cpu else ["", ""]
-                row(name, f"{cpu['ours']:.1f}", *usual, f"{cpu['empty']:.1f}", f"{cpu['ours'] / cpu['empty']:.2f}×")
+                usual = (
+                    [f"{cpu['stock']:.1f}", f"{cpu['stock'] / cpu['ours']:.1f}×"]
+                    if "stock" in cpu
+                    else ["", ""]
+                )
+                row(
+                    name,
+                    f"{cpu['ours']:.1f}",
+                    *usual,
+                    f"{cpu['empty']:.1f}",
+                    f"{cpu['ours'] / cpu['empty']:.2f}×",
+                )
 
 
 def h2load_table(folder: Path) -> None:
-    heading("The same by h2load, with one body", ["Rank, 100 candidates", "CPU per call, µs", "Against adrank"])
+    heading(
+        "The same by h2load, with one body",
+        ["Rank, 100 candidates", "CPU per call, µs", "Against adrank"],
+    )
     model, frame = write(folder, "model"), write(folder, "frame")
     certificate, key = folder / "certificate", folder / "key"
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-out", certificate, "-keyout", key],
-                   check=True, capture_output=True)
+    subprocess.run(
+        [
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-subj",
+            "/CN=localhost",
+            "-out",
+            certificate,
+            "-keyout",
+            key,
+        ],
+        check=True,
+        capture_output=True,
+    )
     rank = "adrank.v1.AdService/Rank"
-    with (adrank(model) as ours, adrank(model, "--tls-cert", certificate, "--tls-key", key) as secure,
-          serve(BUILD / "bench/stock-server", "--model", model) as stock, serve(BUILD / "bench/empty-server") as empty):
-        results = interleave({
-            "adrank": partial(h2load, ours, frame, rank),
-            "adrank with TLS": partial(h2load, secure, frame, rank, "https"),
-            "Stock": partial(h2load, stock, write(folder, "frame", "--rpc stock"), "adrank.bench.StockService/Rank"),
-            "Empty": partial(h2load, empty, frame, rank),
-        })
+    with (
+        adrank(model) as ours,
+        adrank(model, "--tls-cert", certificate, "--tls-key", key) as secure,
+        serve(BUILD / "bench/stock-server", "--model", model) as stock,
+        serve(BUILD / "bench/empty-server") as empty,
+    ):
+        results = interleave(
+            {
+                "adrank": partial(h2load, ours, frame, rank),
+                "adrank with TLS": partial(h2load, secure, frame, rank, "https"),
+                "Stock": partial(
+                    h2load,
+                    stock,
+                    write(folder, "frame", "--rpc stock"),
+                    "adrank.bench.StockService/Rank",
+                ),
+                "Empty": partial(h2load, empty, frame, rank),
+            }
+        )
     for name, figures in results.items():
-        row(name, f"{figures['cpu_us']:.1f}", f"{figures['cpu_us'] / results['adrank']['cpu_us']:.2f}×")
+        row(
+            name,
+            f"{figures['cpu_us']:.1f}",
+            f"{figures['cpu_us'] / results['adrank']['cpu_us']:.2f}×",
+        )
 
 
 def while_repeating(action: Callable[[], None], run: Callable[[], Figures]) -> Figures:
@@ -150,19 +228,42 @@ def while_repeating(action: Callable[[], None], run: Callable[[], Figures]) -> F
 
 def latency_table(folder: Path) -> None:
     model = write(folder, "model")
-    with adrank(model) as ours, serve(BUILD / "bench/stock-server", "--model", model) as stock, serve(BUILD / "bench/empty-server") as empty:
+    with (
+        adrank(model) as ours,
+        serve(BUILD / "bench/stock-server", "--model", model) as stock,
+        serve(BUILD / "bench/empty-server") as empty,
+    ):
         rate = round(interleave({"": partial(load, stock, "--rpc stock")})[""]["per_second"] / 2)
         steady = partial(load, ours, f"--rate {rate}", 3.2)
-        results = interleave({
-            "adrank": steady,
-            "adrank, with a reload every second": partial(while_repeating, partial(ours.process.send_signal, signal.SIGHUP), steady),
-            "Stock": partial(load, stock, f"--rate {rate} --rpc stock", 3.2),
-        })
-        heading(f"Latency at {rate:,} calls a second, half of the stock server's capacity", ["Rank, 100 candidates", "p50, µs", "p99, µs", "p99 against adrank"])
+        results = interleave(
+            {
+                "adrank": steady,
+                "adrank, with a reload every second": partial(
+                    while_repeating, partial(ours.process.send_signal, signal.SIGHUP), steady
+                ),
+                "Stock": partial(load, stock, f"--rate {rate} --rpc stock", 3.2),
+            }
+        )
+        heading(
+            f"Latency at {rate:,} calls a second, half of the stock server's capacity",
+            ["Rank, 100 candidates", "p50, µs", "p99, µs", "p99 against adrank"],
+        )
         for name, figures in results.items():
-            row(name, f"{figures['p50_us']:.0f}", f"{figures['p99_us']:.0f}", f"{figures['p99_us'] / results['adrank']['p99_us']:.2f}×")
-        heading("The first Rank after a quiet second", ["Server", "Median, µs", "Worst of three, µs"])
-        for name, figures in interleave({"adrank": partial(load, ours, "--rate 0.9", 2.5), "Empty": partial(load, empty, "--rate 0.9", 2.5)}).items():
+            row(
+                name,
+                f"{figures['p50_us']:.0f}",
+                f"{figures['p99_us']:.0f}",
+                f"{figures['p99_us'] / results['adrank']['p99_us']:.2f}×",
+            )
+        heading(
+            "The first Rank after a quiet second", ["Server", "Median, µs", "Worst of three, µs"]
+        )
+        for name, figures in interleave(
+            {
+                "adrank": partial(load, ours, "--rate 0.9", 2.5),
+                "Empty": partial(load, empty, "--rate 0.9", 2.5),
+            }
+        ).items():
             row(name, f"{figures['p50_us']:.0f}", f"{figures['max_us']:.0f}")
 
 
@@ -183,7 +284,13 @@ def wide_table(folder: Path) -> None:
     }
     with adrank(write(folder, "model")) as ours:
         for name, work in works.items():
-            sizes = interleave({size: partial(load, ours, f"--size {size} --in-flight 16 {work}", 0.15) for size in ("100", "1000", "10000")}, 3)
+            sizes = interleave(
+                {
+                    size: partial(load, ours, f"--size {size} --in-flight 16 {work}", 0.15)
+                    for size in ("100", "1000", "10000")
+                },
+                3,
+            )
             row(name, *(f"{figures['cpu_us']:,.0f}" for figures in sizes.values()))
 
 
@@ -195,15 +302,32 @@ def scrape_ms(server: Server) -> Figures:
 
 
 def size_table(folder: Path) -> None:
-    heading("Large models", ["Model, with 2,000 apps", "Start-up, s", "Resident, MiB", "Scrape, ms"])
-    for name, options in {"No ads": "--ads 0", "2 million ads, numeric ids": "--ads 2000000", "2 million ads, ids of 15 characters": "--ads 2000000 --string-ids"}.items():
+    heading(
+        "Large models", ["Model, with 2,000 apps", "Start-up, s", "Resident, MiB", "Scrape, ms"]
+    )
+    for name, options in {
+        "No ads": "--ads 0",
+        "2 million ads, numeric ids": "--ads 2000000",
+        "2 million ads, ids of 15 characters": "--ads 2000000 --string-ids",
+    }.items():
         with adrank(write(folder, "model", options + " --apps 2000")) as ours:
             time.sleep(4)
-            row(name, f"{ours.startup_seconds:.2f}", f"{ours.resident_mib():.0f}", f"{interleave({'': partial(scrape_ms, ours)})['']['ms']:.1f}")
+            row(
+                name,
+                f"{ours.startup_seconds:.2f}",
+                f"{ours.resident_mib():.0f}",
+                f"{interleave({'': partial(scrape_ms, ours)})['']['ms']:.1f}",
+            )
 
 
 def main() -> None:
-    tables = {"cpu": cpu_table, "h2load": h2load_table, "latency": latency_table, "wide": wide_table, "size": size_table}
+    tables = {
+        "cpu": cpu_table,
+        "h2load": h2load_table,
+        "latency": latency_table,
+        "wide": wide_table,
+        "size": size_table,
+    }
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or tables:
             tables[name](Path(folder))

@@ -8,6 +8,8 @@ endif()
 find_package(mimalloc CONFIG REQUIRED)
 target_link_libraries(adrank_allocator INTERFACE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
 
+target_compile_definitions(adrank_allocator INTERFACE ADRANK_MIMALLOC)
+
 # Debian's CMake packages name only the shared libraries, though the static ones lie beside them.
 get_directory_property(imported IMPORTED_TARGETS)
 list(FILTER imported INCLUDE REGEX "^(gRPC|absl|protobuf)::")

@@ -23,7 +23,7 @@ adrank_library(adrank_server
   worker.cc)
 target_link_libraries(adrank_server
   PUBLIC adrank_core adrank_stubs adrank_health_stubs Boost::headers spdlog::spdlog
-  PRIVATE gRPC::grpc++_reflection prometheus-cpp::pull OpenSSL::SSL)
+  PRIVATE adrank_allocator gRPC::grpc++_reflection prometheus-cpp::pull OpenSSL::SSL)
 
 adrank_executable(adrank-server main.cc)
-target_link_libraries(adrank-server PRIVATE adrank_allocator adrank_server CLI11::CLI11)
+target_link_libraries(adrank-server PRIVATE adrank_server CLI11::CLI11)

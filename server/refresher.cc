@@ -40,6 +40,7 @@ absl::Status Refresher::Start() {
   ADRANK_ASSIGN_OR_RETURN(codec_, TokenCodec::FromKeyFile(options_.billing_key_file));
   for (FileSource& source : sources_) ADRANK_RETURN_IF_ERROR(source.Refresh(true));
   Publish();
+  ReturnFreedMemory();
   thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
   return absl::OkStatus();
 }
@@ -108,7 +109,7 @@ Refresher::State Refresher::state() const {
 }
 
 void Refresher::Run(const std::stop_token& stop) {
-  MakeBackgroundThread("refresher");
+  MakeIdleThread("refresher");
   const std::chrono::duration<double> interval(options_.poll_seconds);
   while (!stop.stop_requested()) {
     std::function<void()> job = [this] { RefreshAll(false).IgnoreError(); };
@@ -120,6 +121,7 @@ void Refresher::Run(const std::stop_token& stop) {
       }
     }
     job();
+    ReturnFreedMemory();
   }
 }
 

@@ -12,6 +12,12 @@
 #include <thread>
 #include <vector>
 
+#ifdef ADRANK_MIMALLOC
+#include <mimalloc.h>
+#else
+#include <malloc.h>
+#endif
+
 namespace adrank {
 namespace {
 
@@ -63,8 +69,21 @@ void NameThread(const char* name) { pthread_setname_np(pthread_self(), name); }
 
 void MakeBackgroundThread(const char* name) {
   NameThread(name);
-  // Not SCHED_IDLE: a saturated server must still finish a reload.
   setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, 0) + 10);
+}
+
+void MakeIdleThread(const char* name) {
+  NameThread(name);
+  const sched_param none = {};
+  pthread_setschedparam(pthread_self(), SCHED_IDLE, &none);
+}
+
+void ReturnFreedMemory() {
+#ifdef ADRANK_MIMALLOC
+  mi_collect(true);
+#else
+  malloc_trim(0);
+#endif
 }
 
 }  // namespace adrank

@@ -20,4 +20,11 @@ void NameThread(const char* name);
 // Also gives it about a tenth of a CPU that a worker wants, and all of one that is idle.
 void MakeBackgroundThread(const char* name);
 
+// Lets any worker take its CPU at once. A nice value alone would still leave it time slices of
+// milliseconds. On CPUs that the workers saturate, it gets only 0.3%.
+void MakeIdleThread(const char* name);
+
+// Gives the memory that this thread has freed back to the system.
+void ReturnFreedMemory();
+
 }  // namespace adrank

@@ -36,6 +36,8 @@ absl::StatusOr<int> Transport::Start(const TransportOptions& options,
   builder.RegisterService(&service_);
   builder.RegisterService(health_.service());
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  // Responses are never compressed, so each call can skip that filter.
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_COMPRESSION, 0);
   // Calls beyond the cap wait, and expire, in the client, where they cost this process nothing.
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, options.max_streams);
   // A client looks for new replicas only when a connection ends.

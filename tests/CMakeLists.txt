@@ -5,11 +5,13 @@ add_compile_definitions(ADRANK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 adrank_library(test_support support/testing.cc)
 target_link_libraries(test_support PUBLIC adrank_core GTest::gmock PRIVATE absl::strings)
 
+add_custom_target(unit_tests)
 function(adrank_test target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   adrank_executable(${target} ${arg_SOURCES})
   target_link_libraries(${target} PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  add_dependencies(unit_tests ${target})
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 

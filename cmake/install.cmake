@@ -1,0 +1,34 @@
+# What `cmake --install` and CPack ship: the programs, and a CMake package for ad servers.
+include(CMakePackageConfigHelpers)
+
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/adrank")
+set(include_folder "${CMAKE_INSTALL_INCLUDEDIR}/adrank")
+install(TARGETS adrank_messages adrank_stubs adrank_core EXPORT adrank COMPONENT development
+        INCLUDES DESTINATION "${include_folder}")
+install(EXPORT adrank NAMESPACE adrank:: FILE targets.cmake DESTINATION "${package_folder}" COMPONENT development)
+install(DIRECTORY core "${PROJECT_BINARY_DIR}/generated/adrank" DESTINATION "${include_folder}"
+        COMPONENT development FILES_MATCHING PATTERN "*.h")
+write_basic_package_version_file(adrank-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/adrank-config.cmake cmake/dependencies.cmake "${PROJECT_BINARY_DIR}/adrank-config-version.cmake"
+        DESTINATION "${package_folder}" COMPONENT development)
+install(DIRECTORY proto/adrank DESTINATION "${CMAKE_INSTALL_DATADIR}/adrank/proto" COMPONENT runtime)
+
+if(NOT ADRANK_BUILD_PROGRAMS)
+  return()
+endif()
+install(TARGETS adrank adrank-server COMPONENT runtime)
+install(FILES deploy/systemd/adrank-server.service DESTINATION lib/systemd/system COMPONENT runtime)
+install(FILES README.md TYPE DOC COMPONENT runtime)
+install(DIRECTORY docs TYPE DOC COMPONENT runtime)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The adrank maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_COMPONENTS_ALL runtime)
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME adrank)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION net)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CMAKE_INSTALL_RPATH})
+include(CPack)

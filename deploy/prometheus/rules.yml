@@ -1,0 +1,113 @@
+# Each alert has an entry of the same name in docs/runbook.md.
+groups:
+  - name: adrank.records
+    rules:
+      - record: job_rpc:adrank_requests:rate5m
+        expr: sum by (job, rpc) (rate(adrank_requests_total[5m]))
+      - record: job_rpc:adrank_request_errors:ratio_rate5m
+        expr: |
+          sum by (job, rpc) (rate(adrank_requests_total{code!="OK"}[5m]))
+            / job_rpc:adrank_requests:rate5m
+      - record: job_rpc:adrank_request_duration_seconds:p99_rate5m
+        expr: |
+          histogram_quantile(0.99,
+            sum by (job, rpc, le) (rate(adrank_request_duration_seconds_bucket[5m])))
+      - record: job_instance:adrank_worker_busy:ratio_rate5m
+        expr: avg by (job, instance) (rate(adrank_worker_busy_seconds_total[5m]))
+      - record: job_policy:adrank_ecpi_given_up:ratio_rate30m
+        expr: |
+          sum by (job, policy) (rate(adrank_ecpi_given_up_micros_total[30m]))
+            / sum by (job, policy) (rate(adrank_top_ecpi_micros_total[30m]))
+      - record: job_policy:adrank_hides_avoided:ratio_rate30m
+        expr: |
+          sum by (job, policy) (rate(adrank_hides_avoided_total[30m]))
+            / sum by (job, policy) (rate(adrank_top_hides_total[30m]))
+      - record: job_app:adrank_clicks:increase1h
+        expr: sum by (job, app_id) (increase(adrank_clicks_total[1h]))
+      - record: job_app:adrank_measured_clicks:increase1h
+        expr: sum by (job, app_id) (increase(adrank_clicks_total{verdict!="UNMEASURED"}[1h]))
+      - record: job_app:adrank_accidental:ratio_rate1h
+        expr: |
+          sum by (job, app_id) (increase(adrank_clicks_total{verdict="ACCIDENTAL"}[1h]))
+            / job_app:adrank_measured_clicks:increase1h
+      - record: job_app:adrank_unmeasured:ratio_rate1h
+        expr: 1 - job_app:adrank_measured_clicks:increase1h / job_app:adrank_clicks:increase1h
+
+  - name: adrank.alerts
+    rules:
+      - alert: AdrankErrors
+        expr: job_rpc:adrank_request_errors:ratio_rate5m > 0.01
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of {{ $labels.rpc }} calls fail'
+      - alert: AdrankClicksNotCharged
+        expr: sum by (job) (rate(adrank_item_errors_total{rpc="Bill"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Bill is refusing clicks
+      - alert: AdrankSlow
+        expr: job_rpc:adrank_request_duration_seconds:p99_rate5m{rpc="Rank"} > 0.001
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One Rank in a hundred takes over 1 ms to handle
+      - alert: AdrankSaturated
+        expr: job_instance:adrank_worker_busy:ratio_rate5m > 0.85
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The workers of {{ $labels.instance }} are nearly always busy'
+      - alert: AdrankModelStale
+        # A model from logs without dates has no age, so the time since it was loaded stands in.
+        expr: |
+          max by (job) (adrank_model_age_seconds
+            or (time() - adrank_model_loaded_timestamp_seconds)) > 8 * 86400
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The model is more than 8 days old
+      - alert: AdrankReloadFailed
+        expr: adrank_file_usable == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} refuses its {{ $labels.file }} file'
+      - alert: AdrankVersionsDiffer
+        expr: count by (job) (count by (job, version, policy_version) (adrank_model_info)) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Replicas serve different models or policies
+      - alert: AdrankAccidentalShareDrift
+        # With 1,000 clicks, chance moves a share by about a point.
+        expr: |
+          abs(job_app:adrank_accidental:ratio_rate1h
+              - max by (job, app_id) (adrank_fitted_accidental_ratio)) > 0.05
+            and job_app:adrank_measured_clicks:increase1h > 1000
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: 'The accidental share of {{ $labels.app_id }} is off its fitted one'
+      - alert: AdrankUnmeasuredShareDrift
+        expr: |
+          abs(job_app:adrank_unmeasured:ratio_rate1h
+              - max by (job, app_id) (adrank_fitted_unmeasured_ratio)) > 0.15
+            and job_app:adrank_clicks:increase1h > 1000
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: 'The unmeasured share of {{ $labels.app_id }} is off its fitted one'
+      - alert: AdrankRevenueGivenUp
+        expr: job_policy:adrank_ecpi_given_up:ratio_rate30m > 0.02
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Policy {{ $labels.policy }} gives up over 2% of eCPI'
+      - alert: AdrankCertificateExpiring
+        expr: adrank_certificate_expiry_timestamp_seconds - time() < 7 * 86400
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The {{ $labels.file }} of {{ $labels.instance }} runs out within 7 days'

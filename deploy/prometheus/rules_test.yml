@@ -1,0 +1,122 @@
+# promtool test rules deploy/prometheus/rules_test.yml
+# Each case has a job that should alert and, beside it, a healthy one that should not.
+rule_files: [rules.yml]
+evaluation_interval: 1m
+group_eval_order: [adrank.records, adrank.alerts]
+
+tests:
+  - name: requests
+    interval: 1m
+    input_series:
+      - {series: 'adrank_requests_total{job="bad",rpc="Rank",code="OK"}', values: 0+950x30}
+      - {series: 'adrank_requests_total{job="bad",rpc="Rank",code="INVALID_ARGUMENT"}', values: 0+50x30}
+      - {series: 'adrank_requests_total{job="good",rpc="Rank",code="OK"}', values: 0+999x30}
+      - {series: 'adrank_requests_total{job="good",rpc="Rank",code="INVALID_ARGUMENT"}', values: 0+1x30}
+      - {series: 'adrank_item_errors_total{job="bad",rpc="Bill"}', values: 0+1x30}
+      - {series: 'adrank_item_errors_total{job="good",rpc="Bill"}', values: 0x10 1x20}
+      - {series: 'adrank_request_duration_seconds_bucket{job="bad",rpc="Rank",le="0.001"}', values: 0+90x30}
+      - {series: 'adrank_request_duration_seconds_bucket{job="bad",rpc="Rank",le="0.002"}', values: 0+100x30}
+      - {series: 'adrank_request_duration_seconds_bucket{job="bad",rpc="Rank",le="+Inf"}', values: 0+100x30}
+      - {series: 'adrank_request_duration_seconds_bucket{job="good",rpc="Rank",le="0.001"}', values: 0+100x30}
+      - {series: 'adrank_request_duration_seconds_bucket{job="good",rpc="Rank",le="+Inf"}', values: 0+100x30}
+      - {series: 'adrank_worker_busy_seconds_total{job="bad",instance="a",worker="0"}', values: 0+57x30}
+      - {series: 'adrank_worker_busy_seconds_total{job="good",instance="b",worker="0"}', values: 0+30x30}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: AdrankErrors
+        exp_alerts:
+          - exp_labels: {job: bad, rpc: Rank, severity: critical}
+            exp_annotations: {summary: 5% of Rank calls fail}
+      - eval_time: 25m
+        alertname: AdrankClicksNotCharged
+        exp_alerts:
+          - exp_labels: {job: bad, severity: warning}
+            exp_annotations: {summary: Bill is refusing clicks}
+      - eval_time: 25m
+        alertname: AdrankSlow
+        exp_alerts:
+          - exp_labels: {job: bad, rpc: Rank, severity: warning}
+            exp_annotations: {summary: One Rank in a hundred takes over 1 ms to handle}
+      - eval_time: 25m
+        alertname: AdrankSaturated
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, severity: warning}
+            exp_annotations: {summary: The workers of a are nearly always busy}
+
+  - name: files
+    interval: 1m
+    input_series:
+      - {series: 'adrank_model_age_seconds{job="bad"}', values: 700000x30}
+      - {series: 'adrank_model_loaded_timestamp_seconds{job="bad"}', values: 0x30}
+      - {series: 'adrank_model_loaded_timestamp_seconds{job="undated"}', values: -700000x30}
+      - {series: 'adrank_model_age_seconds{job="good"}', values: 90000x30}
+      - {series: 'adrank_model_loaded_timestamp_seconds{job="good"}', values: -700000x30}
+      - {series: 'adrank_file_usable{job="bad",instance="a",file="model"}', values: 0x30}
+      - {series: 'adrank_file_usable{job="good",instance="b",file="model"}', values: 1x23 0x6}
+      - {series: 'adrank_model_info{job="bad",instance="a",version="1"}', values: 1x30}
+      - {series: 'adrank_model_info{job="bad",instance="b",version="2"}', values: 1x30}
+      - {series: 'adrank_model_info{job="good",instance="a",version="1"}', values: 1x30}
+      - {series: 'adrank_model_info{job="good",instance="b",version="1"}', values: 1x30}
+      - {series: 'adrank_certificate_expiry_timestamp_seconds{job="bad",instance="a",file="certificate"}', values: 86400x30}
+      - {series: 'adrank_certificate_expiry_timestamp_seconds{job="good",instance="b",file="certificate"}', values: 8640000x30}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: AdrankModelStale
+        exp_alerts:
+          - exp_labels: {job: bad, severity: warning}
+            exp_annotations: {summary: The model is more than 8 days old}
+          - exp_labels: {job: undated, severity: warning}
+            exp_annotations: {summary: The model is more than 8 days old}
+      - eval_time: 25m
+        alertname: AdrankReloadFailed
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, file: model, severity: warning}
+            exp_annotations: {summary: a refuses its model file}
+      - eval_time: 25m
+        alertname: AdrankVersionsDiffer
+        exp_alerts:
+          - exp_labels: {job: bad, severity: warning}
+            exp_annotations: {summary: Replicas serve different models or policies}
+      - eval_time: 25m
+        alertname: AdrankCertificateExpiring
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, file: certificate, severity: warning}
+            exp_annotations: {summary: The certificate of a runs out within 7 days}
+
+  - name: money
+    interval: 1m
+    input_series:
+      - {series: 'adrank_clicks_total{job="j",app_id="drifted",verdict="VALID"}', values: 0+40x120}
+      - {series: 'adrank_clicks_total{job="j",app_id="drifted",verdict="ACCIDENTAL"}', values: 0+10x120}
+      - {series: 'adrank_clicks_total{job="j",app_id="drifted",verdict="UNMEASURED"}', values: 0+50x120}
+      - {series: 'adrank_clicks_total{job="j",app_id="steady",verdict="VALID"}', values: 0+81x120}
+      - {series: 'adrank_clicks_total{job="j",app_id="steady",verdict="ACCIDENTAL"}', values: 0+9x120}
+      - {series: 'adrank_clicks_total{job="j",app_id="steady",verdict="UNMEASURED"}', values: 0+10x120}
+      - {series: 'adrank_clicks_total{job="j",app_id="quiet",verdict="ACCIDENTAL"}', values: 0+1x120}
+      - {series: 'adrank_clicks_total{job="j",app_id="quiet",verdict="UNMEASURED"}', values: 0+1x120}
+      - {series: 'adrank_fitted_accidental_ratio{job="j",app_id="drifted"}', values: 0.1x120}
+      - {series: 'adrank_fitted_accidental_ratio{job="j",app_id="steady"}', values: 0.1x120}
+      - {series: 'adrank_fitted_accidental_ratio{job="j",app_id="quiet"}', values: 0.1x120}
+      - {series: 'adrank_fitted_unmeasured_ratio{job="j",app_id="drifted"}', values: 0.1x120}
+      - {series: 'adrank_fitted_unmeasured_ratio{job="j",app_id="steady"}', values: 0.1x120}
+      - {series: 'adrank_fitted_unmeasured_ratio{job="j",app_id="quiet"}', values: 0.1x120}
+      - {series: 'adrank_top_ecpi_micros_total{job="j",policy="wide"}', values: 0+1000x120}
+      - {series: 'adrank_ecpi_given_up_micros_total{job="j",policy="wide"}', values: 0+30x120}
+      - {series: 'adrank_top_ecpi_micros_total{job="j",policy="narrow"}', values: 0+1000x120}
+      - {series: 'adrank_ecpi_given_up_micros_total{job="j",policy="narrow"}', values: 0+5x120}
+    alert_rule_test:
+      - eval_time: 110m
+        alertname: AdrankAccidentalShareDrift
+        exp_alerts:
+          - exp_labels: {job: j, app_id: drifted, severity: warning}
+            exp_annotations: {summary: The accidental share of drifted is off its fitted one}
+      - eval_time: 110m
+        alertname: AdrankUnmeasuredShareDrift
+        exp_alerts:
+          - exp_labels: {job: j, app_id: drifted, severity: warning}
+            exp_annotations: {summary: The unmeasured share of drifted is off its fitted one}
+      - eval_time: 110m
+        alertname: AdrankRevenueGivenUp
+        exp_alerts:
+          - exp_labels: {job: j, policy: wide, severity: warning}
+            exp_annotations: {summary: Policy wide gives up over 2% of eCPI}

@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Runs the main job outside the checkout: from the .deb on a bare Debian, from the image, and from
+# CMake projects that find or fetch adrank. It needs root, and checks the last commit.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+cd "$folder"
+
+export BUILDAH_ISOLATION=chroot
+buildah() { command buildah --storage-driver vfs --root "$folder/images" --runroot "$folder/run" "$@"; }
+
+# Runs inside a container, with nothing but adrank installed.
+cat >job.sh <<'JOB'
+set -e
+cd "$(mktemp -d)"
+adrank simulate --out logs >/dev/null
+adrank fit --clicks logs/clicks.csv --feedback logs/feedback.csv --out model.bin >/dev/null
+adrank-server --model model.bin --listen 127.0.0.1:50061 --admin-listen 127.0.0.1:0 --metrics-listen 127.0.0.1:0 &
+sleep 2
+adrank call rank --server 127.0.0.1:50061 --ad 1001,500000,0.02 | grep KNOWN_AD
+adrank call bill --server 127.0.0.1:50061 --app games --cpc-micros 1000 --dwell-ms 900 | grep ACCIDENTAL
+kill $!
+wait $!
+JOB
+
+echo "== A bare Debian 12, with this machine's package sources"
+shopt -s nullglob
+sources=(/etc/apt/sources.lis[t] /etc/apt/sources.list.d/debian*)
+apt-config dump --no-empty Acquire | grep -i proxy >apt.conf || true
+mmdebstrap --quiet --variant=apt --include=ca-certificates --aptopt=apt.conf bookworm base.tar "${sources[@]}"
+container=$(buildah from scratch)
+buildah add --quiet "$container" base.tar /
+buildah config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$container"
+buildah commit --quiet "$container" base
+
+echo "== The .deb"
+container=$(buildah from base)
+buildah copy --quiet "$container" "$checkout"/build/adrank_*.deb /tmp/
+buildah run "$container" sh -c 'apt-get update -qq && apt-get install -y -qq /tmp/*.deb >/dev/null'
+buildah run "$container" sh -c "$(<job.sh)"
+
+echo "== The image"
+git -c safe.directory='*' clone --quiet "$checkout" source
+buildah build --quiet --build-arg BASE=base --build-arg MICROMAMBA=base --tag adrank source
+container=$(buildah from adrank)
+[[ $(buildah run "$container" id -u) != 0 ]]
+buildah run "$container" sh -c "$(<job.sh)"
+
+echo "== CMake projects"
+cmake --install "$checkout/build" --prefix installed >/dev/null
+installed/bin/adrank model pack - --out model.bin <<<'{"default_threshold_ms": 2100, "default_hide_rate": 0.001,
+  "ads": [{"ad_id": "a1", "hide_rate": 0.0004}]}'
+for option in "-DCMAKE_PREFIX_PATH=$folder/installed" "-DADRANK_GIT_URL=file://$folder/source"; do
+  cmake --fresh -S source/examples/cpp -B project -G Ninja --log-level=WARNING "$option" >/dev/null
+  ninja -C project --quiet
+  project/adrank-embedded model.bin | grep "Showing a1 at 484500"
+done
+echo "All of them ran."

@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Installs what is missing: Debian's packages, and programs that only tests and benchmarks need.
+
+tools=${ADRANK_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/adrank}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so install the counterparts of these yourself: $*" >&2
+    return
+  fi
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    "${missing[@]}" >/dev/null
+}
+
+need_list() {
+  local packages
+  mapfile -t packages <"scripts/packages/$1.txt"
+  need_packages "${packages[@]}"
+}
+
+# Unpacked and not installed, because the package would start a Prometheus server at every boot.
+need_prometheus() {
+  local folder=$tools/prometheus
+  if [[ ! -x $folder/usr/bin/promtool ]] && command -v apt-get >/dev/null; then
+    mkdir -p "$folder"
+    as_root apt-get update -qq
+    (cd "$folder" && apt-get download -qq -o APT::Sandbox::User=root prometheus &&
+      dpkg -x prometheus_*.deb . && rm prometheus_*.deb)
+  fi
+  PATH=$folder/usr/bin:$PATH
+}
+
+# need_conda NAME PACKAGE...: puts those conda-forge packages in $tools/NAME, and their programs at
+# the end of PATH. Fails without micromamba.
+need_conda() {
+  local folder=$tools/$1
+  shift
+  if [[ $(cat "$folder/.packages" 2>/dev/null) != "$*" ]]; then
+    command -v micromamba >/dev/null || return 1
+    echo "Installing $* from conda-forge" >&2
+    micromamba create --yes --quiet --prefix "$folder" --override-channels -c conda-forge "$@" || return 1
+    echo "$*" >"$folder/.packages"
+  fi
+  PATH=$PATH:$folder/bin
+}
+
+without_conda() {
+  echo "Skipping $1, which needs micromamba." >&2
+  [[ -z ${ADRANK_NO_SKIPS:-} ]]
+}

@@ -1,0 +1,210 @@
+"""The Helm chart on a real kube-apiserver, and the Compose file."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+import yaml
+from programs import ROOT, free_port, need, run, wait_for
+
+pytestmark = pytest.mark.slow
+
+CHART = ROOT / "deploy/helm/adrank"
+VALUES = {
+    "mesh": {
+        "trustedNetwork": True,
+        "model": {"configMap": "model"},
+        "autoscaling": {"enabled": False},
+    },
+    "fetch": {
+        "trustedNetwork": True,
+        "model": {"fetch": {"image": "copier", "command": ["copy", "a; b", "/models/model.bin"]}},
+    },
+    "everything": {
+        "tls": {"secretName": "tls"},
+        "adminTokenSecretName": "admin",
+        "billingKeySecretName": "billing",
+        "model": {"persistentVolumeClaim": "models"},
+        "policy": {"default": {"hide_price_micros": 2_500_000_000, "rule": "HIDE_PRICED"}},
+        "serviceMonitor": {"enabled": True, "labels": {"release": "prometheus"}},
+        "extraArgs": ["--workers", 2],
+        "refit": {"enabled": True, "logsPersistentVolumeClaim": "logs"},
+    },
+}
+# Stands in for the Prometheus Operator's definition, so a ServiceMonitor's fields go unchecked.
+SERVICE_MONITORS = {
+    "apiVersion": "apiextensions.k8s.io/v1",
+    "kind": "CustomResourceDefinition",
+    "metadata": {"name": "servicemonitors.monitoring.coreos.com"},
+    "spec": {
+        "group": "monitoring.coreos.com",
+        "scope": "Namespaced",
+        "names": {"plural": "servicemonitors", "kind": "ServiceMonitor"},
+        "versions": [
+            {
+                "name": "v1",
+                "served": True,
+                "storage": True,
+                "schema": {
+                    "openAPIV3Schema": {
+                        "type": "object",
+                        "x-kubernetes-preserve-unknown-fields": True,
+                    }
+                },
+            }
+        ],
+    },
+}
+
+
+def render(values, **options):
+    return run(
+        need("helm"), "template", "ads", CHART, "--values", "-", input=json.dumps(values), **options
+    )
+
+
+@pytest.fixture(scope="module")
+def kubectl(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cluster")
+    store, peers, port = (
+        f"http://127.0.0.1:{free_port()}",
+        f"http://127.0.0.1:{free_port()}",
+        free_port(),
+    )
+    (folder / "tokens").write_text("test,test,1,system:masters\n")
+    run("openssl", "genrsa", "-out", folder / "key", 2048)
+    commands = [
+        [
+            need("etcd"),
+            f"--listen-client-urls={store}",
+            f"--advertise-client-urls={store}",
+            f"--listen-peer-urls={peers}",
+            "--unsafe-no-fsync",
+        ],
+        [
+            need("kube-apiserver"),
+            f"--etcd-servers={store}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            f"--secure-port={port}",
+            "--cert-dir=.",
+            "--token-auth-file=tokens",
+            "--service-account-issuer=test",
+            "--service-account-key-file=key",
+            "--service-account-signing-key-file=key",
+            "--service-cluster-ip-range=10.0.0.0/24",
+        ],
+    ]
+    client = [
+        need("kubectl"),
+        f"--server=https://127.0.0.1:{port}",
+        "--token=test",
+        "--insecure-skip-tls-verify",
+        "--kubeconfig=/dev/null",
+        f"--cache-dir={folder}",
+        "--warnings-as-errors",
+    ]
+    processes = [subprocess.Popen(command, cwd=folder) for command in commands]
+    try:
+        wait_for(
+            lambda: (
+                subprocess.run(
+                    [
+                        *client,
+                        "label",
+                        "namespace",
+                        "default",
+                        "pod-security.kubernetes.io/warn=restricted",
+                    ],
+                    capture_output=True,
+                ).returncode
+                == 0
+            ),
+            180,
+        )
+        run(*client, "apply", "-f", "-", input=json.dumps(SERVICE_MONITORS))
+        wait_for(
+            lambda: (
+                subprocess.run([*client, "get", "servicemonitors"], capture_output=True).returncode
+                == 0
+            )
+        )
+        yield client
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.mark.parametrize("name", VALUES)
+def test_the_api_server_accepts_the_chart_as_restricted(kubectl, name):
+    run(need("helm"), "lint", "--strict", CHART, "--values", "-", input=json.dumps(VALUES[name]))
+    assert "deployment.apps/ads-adrank created" in run(
+        *kubectl, "apply", "--dry-run=server", "-f", "-", input=render(VALUES[name])
+    )
+
+
+def test_the_chart_refuses_to_leave_the_port_open_or_the_model_out():
+    assert "tls.secretName" in render({"model": {"configMap": "model"}}, ok=False)
+    assert "exactly one" in render({"trustedNetwork": True}, ok=False)
+
+
+def test_the_server_starts_with_the_charts_arguments_and_policy(serve, model, tmp_path):
+    objects = {item["kind"]: item for item in yaml.safe_load_all(render(VALUES["everything"]))}
+    files = {
+        "/policy/policy.json": objects["ConfigMap"]["data"]["policy.json"],
+        "/secrets/admin/token": "t" * 32,
+        "/secrets/billing/keys": "k" * 32,
+    }
+    for path, content in (files | {"/secrets/tls/ca.crt": ""}).items():
+        (tmp_path / path[1:]).parent.mkdir(parents=True)
+        (tmp_path / path[1:]).write_text(content)
+    tls = tmp_path / "secrets/tls"
+    run(
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-subj",
+        "/CN=test",
+        "-out",
+        "tls.crt",
+        "-keyout",
+        "tls.key",
+        cwd=tls,
+    )
+    shutil.copy(tls / "tls.crt", tls / "ca.crt")
+    arguments = objects["Deployment"]["spec"]["template"]["spec"]["containers"][0]["args"]
+    kept = [
+        argument.replace("=/", f"={tmp_path}/")
+        for argument in arguments[1:]
+        if "listen=" not in argument
+    ]
+    assert "loaded policy" in serve(model, *kept).log()
+
+
+def test_the_compose_file_is_valid_and_publishes_only_on_loopback():
+    config = json.loads(
+        run(
+            need("docker-compose"),
+            "-f",
+            ROOT / "deploy/compose/compose.yml",
+            "config",
+            "--format",
+            "json",
+            env=os.environ | {"MODEL_FOLDER": "/tmp"},
+        )
+    )
+    services = config["services"].values()
+    assert {port["host_ip"] for service in services for port in service["ports"]} == {"127.0.0.1"}
+    assert all(
+        os.path.exists(volume["source"]) for service in services for volume in service["volumes"]
+    )
+    run(
+        need("promtool"), "check", "config", "--syntax-only", ROOT / "deploy/compose/prometheus.yml"
+    )

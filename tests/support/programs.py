@@ -1,0 +1,84 @@
+"""Running the built programs, and the third-party ones that tests need."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ADRANK_BUILD", ROOT / "build"))
+FEATURES = [
+    "--user-features",
+    "age,interest,ad_clicks:log6",
+    "--ad-features",
+    "category,format,spam:q10",
+]
+
+
+def run(*command, ok=True, **options):
+    """Returns standard output or, with ok=False, the message of the failure that it expects."""
+    done = subprocess.run(
+        [str(part) for part in command], capture_output=True, text=True, timeout=300, **options
+    )
+    assert (done.returncode == 0) if ok else (done.returncode in (1, 2)), done.stdout + done.stderr
+    assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+    return done.stdout if ok else done.stderr
+
+
+def adrank(*arguments, **options):
+    return run(BUILD / "bin/adrank", *arguments, **options)
+
+
+def show(model):
+    return json.loads(adrank("model", "show", model, "--json"))
+
+
+def pack(path, version="v1", factor=0.79, calm="a1", **fields):
+    """The model of the README, or one like it."""
+    model = {
+        "version": version,
+        "default_threshold_ms": 2100,
+        "default_hide_rate": 0.001,
+        "apps": [{"app_id": "news", "threshold_ms": 1800, "discount_factor": factor}],
+        "ads": [{"ad_id": calm, "hide_rate": 0.0004}],
+    }
+    adrank("model", "pack", "-", "--out", path, "--force", input=json.dumps(model | fields))
+    return path
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("ADRANK_NO_SKIPS") else pytest.skip)(f"needs {what}")
+
+
+def need(program):
+    return shutil.which(program) or missing(program)
+
+
+def data(name):
+    path = Path(os.environ.get("ADRANK_DATA", ROOT.parent / "shared/data")) / name
+    return path if path.exists() else missing(f"{name} under ADRANK_DATA")
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def fetch(url):
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=30) as page:
+        return page.read().decode()
