@@ -87,7 +87,7 @@ absl::Status Run(Flags& flags) {
   const auto calls = static_cast<double>(latencies.size());
   fmt::print(R"({{"cpu_us": {}, "per_second": {}, "p50_us": {}, "p99_us": {}, "max_us": {}}})"
              "\n",
-             cpu / calls, calls / flags.load.seconds, Quantile(latencies, 0.5),
+             cpu / calls, calls / result.seconds, Quantile(latencies, 0.5),
              Quantile(latencies, 0.99), Quantile(latencies, 1));
   return absl::OkStatus();
 }

@@ -61,6 +61,7 @@ class Client {
       }
       if (!Exchange()) return Invalid("the connection closed");
     }
+    result_.seconds = std::max(options_.seconds, Seconds(Clock::now() - start).count());
     return std::move(result_);
   }
 

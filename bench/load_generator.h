@@ -22,6 +22,7 @@ struct LoadOptions {
 };
 
 struct LoadResult {
+  double seconds = 0;  // Until the last answer.
   int64_t errors = 0;
   std::vector<double> latencies_us;  // Of the calls that succeeded.
 };

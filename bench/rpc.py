@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -31,6 +30,10 @@ class Server:
     def cpu_us(self) -> float:
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().split()
         return (int(fields[13]) + int(fields[14])) * 1e6 / os.sysconf("SC_CLK_TCK")
+
+    def peak_mib(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
 
     def resident_mib(self) -> float:
         return int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]) / 256
@@ -99,6 +102,13 @@ def write(folder: Path, kind: str, options: str = "") -> Path:
     path = folder / (kind + options.replace(" ", ""))
     subprocess.check_call([LOAD, f"--write-{kind}", path, *options.split()])
     return path
+
+
+def swap_model(models: list[Path], live: Path) -> None:
+    """Puts the next of `models` at `live`."""
+    models.append(models.pop(0))
+    live.with_name("next").hardlink_to(models[0])
+    live.with_name("next").rename(live)
 
 
 def cpu_table(folder: Path) -> None:
@@ -227,7 +237,9 @@ def while_repeating(action: Callable[[], None], run: Callable[[], Figures]) -> F
 
 
 def latency_table(folder: Path) -> None:
-    model = write(folder, "model")
+    models = [write(folder, "model"), write(folder, "model", "--ads 200001")]
+    model = folder / "live"
+    swap_model(models, model)
     with (
         adrank(model) as ours,
         serve(BUILD / "bench/stock-server", "--model", model) as stock,
@@ -239,7 +251,7 @@ def latency_table(folder: Path) -> None:
             {
                 "adrank": steady,
                 "adrank, with a reload every second": partial(
-                    while_repeating, partial(ours.process.send_signal, signal.SIGHUP), steady
+                    while_repeating, partial(swap_model, models, model), steady
                 ),
                 "Stock": partial(load, stock, f"--rate {rate} --rpc stock", 3.2),
             }

@@ -37,9 +37,11 @@ class Signals {
   sigset_t set_ = {};
 };
 
-absl::StatusOr<std::unique_ptr<prometheus::Exposer>> Expose(const std::string& address) {
+absl::StatusOr<prometheus::Exposer*> Expose(const std::string& address) {
   try {
-    return std::make_unique<prometheus::Exposer>(address);
+    // Never destroyed, because its threads take two seconds to notice.
+    static auto* const exposer = new prometheus::Exposer(address);
+    return exposer;
   } catch (const std::exception&) {
     return absl::UnavailableError(fmt::format("cannot listen on {} for metrics", address));
   }
@@ -78,7 +80,7 @@ absl::Status Serve(const ServerOptions& options) {
   AdminService admin(refresher, options.security.admin_token_file, options.transport.workers);
   ADRANK_ASSIGN_OR_RETURN(const int admin_port,
                           admin.Start(options.admin_listen, tls.AdminCredentials()));
-  ADRANK_ASSIGN_OR_RETURN(auto exposer, Expose(options.metrics_listen));
+  ADRANK_ASSIGN_OR_RETURN(auto* const exposer, Expose(options.metrics_listen));
   ADRANK_ASSIGN_OR_RETURN(
       const int port, transport.Start(options.transport, tls.DataCredentials(), [&](size_t index) {
         return std::make_unique<AdHandler>(
@@ -105,7 +107,7 @@ absl::Status Serve(const ServerOptions& options) {
 
   // Ctrl-C is a person at a terminal, with no load balancer to wait for.
   const Seconds grace(signal == SIGTERM ? options.grace_seconds : 0);
-  const Seconds drain(options.drain_seconds);
+  const Seconds drain(signal == SIGTERM ? options.drain_seconds : std::min(options.drain_seconds, 0.5));
   spdlog::info("shutting down: not serving, and draining in {} s", grace.count());
   std::thread([deadline = grace + drain + Seconds(5)] {
     // Only a stuck file system should get this far.

@@ -6,7 +6,7 @@
 
 namespace adrank {
 
-// Call it before any other thread exists: it takes over SIGHUP, SIGINT and SIGTERM.
+// Call it once, and before any other thread exists: it takes over SIGHUP, SIGINT and SIGTERM.
 absl::Status Serve(const ServerOptions& options);
 
 }  // namespace adrank

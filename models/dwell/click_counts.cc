@@ -52,7 +52,7 @@ void ClickCounter::Batch::Flush() {
   ads_.Flush(counter_.ads_, [](AdClicks& ad, const AdUpdate& update) {
     ad.bins.Add(update.week_and_bin, update.clicks);
     if (update.short_ms >= 0) ad.short_ms.Add(update.short_ms, update.clicks);
-  });
+  }, [](const AdClicks& ad) { ad.bins.Prefetch(); });
   segments_.Flush(counter_.segments_, [](SegmentClicks& segment, const SegmentUpdate& update) {
     if (segment.clicks > kMaxCount) return;  // Finish refuses it.
     segment.clicks += update.clicks;
@@ -71,7 +71,7 @@ void ClickCounter::Batch::Flush() {
     segment.priced += update.clicks;
     segment.spend_micros += spend;
     if (update.short_ms >= 0) segment.short_spend_micros[update.short_ms] += spend;
-  });
+  }, [](const SegmentClicks&) {});
 }
 
 absl::StatusOr<ClickCounts> ClickCounter::Finish() {

@@ -36,7 +36,7 @@ void TableCounter::Batch::Flush() {
       item.rows.reserve(item.rows.size() * 3 / 2 + 4);
     }
     item.rows.push_back(row);
-  });
+  }, [](const ItemRows& item) { __builtin_prefetch(item.rows.data() + item.rows.size()); });
 }
 
 TableCounter::TableCounter(std::vector<Feature> context_features)

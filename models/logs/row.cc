@@ -69,7 +69,7 @@ std::optional<std::chrono::sys_days> Row::Date(int column) {
   return last_date_;
 }
 
-std::optional<std::chrono::sys_days> Row::DateInWindow(int column) {
+std::optional<std::chrono::sys_days> Row::CheckWindow(int column) {
   const std::optional<std::chrono::sys_days> day = Date(column);
   if (!options_.since && !options_.until) return day;
   if (!day) {

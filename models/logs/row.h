@@ -47,7 +47,9 @@ class Row {
   std::optional<std::chrono::sys_days> Date(int column);
 
   // The same as Date, and passes over a row outside --since and --until.
-  std::optional<std::chrono::sys_days> DateInWindow(int column);
+  std::optional<std::chrono::sys_days> DateInWindow(int column) {
+    return options_.since || options_.until || !Text(column).empty() ? CheckWindow(column) : std::nullopt;
+  }
 
   // `problem` goes on from the quoted value: "is negative; ...". The first one stands.
   void Fail(int column, std::string_view problem);
@@ -64,6 +66,8 @@ class Row {
 
  private:
   friend class ChunkParser;
+
+  std::optional<std::chrono::sys_days> CheckWindow(int column);
 
   const Layout& layout_;
   const Schema& schema_;

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/hash.h"
@@ -15,52 +17,82 @@ namespace adrank {
 
 template <typename Value>
 class ShardedTable {
+  // A key that is hashed once, for its shard and for the map in it.
+  struct HashedKey {
+    friend bool operator==(const HashedKey& key, const std::string& other) { return key.text == other; }
+
+    std::string_view text;
+    uint64_t hash;
+  };
+  struct Hash : StringHash {
+    using StringHash::operator();
+    size_t operator()(const HashedKey& key) const { return key.hash; }
+  };
+
  public:
   static constexpr size_t kShards = 64;
 
-  // Collects one chunk's updates by shard, so that each lock is taken once and each shard is in the
-  // cache while it is worked on.
+  // Collects one chunk's updates by shard, so that each lock is taken once, and so that the cache
+  // misses of a large table can overlap.
   template <typename Update>
   class Batch {
    public:
     void Add(std::string_view key, const Update& update) {
-      Pending& pending = pending_[ShardOf(key)];
-      pending.keys += key;
-      pending.updates.emplace_back(pending.keys.size(), update);
+      const uint64_t hash = StableHash(key);
+      pending_[ShardOf(hash)].push_back({hash, static_cast<uint32_t>(keys_.size()), static_cast<uint32_t>(key.size()), update});
+      keys_ += key;
     }
 
-    // Calls `apply(value, update)` for each, and empties the batch. The order of chunks varies from
-    // run to run, so the result must not depend on it.
-    template <typename Apply>
-    void Flush(ShardedTable& table, Apply apply) {
-      for (size_t i = 0; i < kShards; ++i) {
-        Pending& pending = pending_[i];
-        Shard& shard = table.shards_[i];
+    // Calls `apply(value, update)` for each, a little after `prefetch(value)`, and empties the
+    // batch. The order of chunks varies from run to run, so the result must not depend on it.
+    template <typename Apply, typename Prefetch>
+    void Flush(ShardedTable& table, Apply apply, Prefetch prefetch) {
+      constexpr size_t kAhead = 8;
+      // Threads start at different shards, or they would queue behind each other all the way.
+      const size_t first = table.next_start_.fetch_add(kShards / 2 + 5, std::memory_order_relaxed);
+      std::vector<Value*> values;
+      for (size_t step = 0; step < kShards; ++step) {
+        std::vector<Entry>& entries = pending_[(first + step) % kShards];
+        Shard& shard = table.shards_[(first + step) % kShards];
         const std::lock_guard lock(shard.mutex);
-        size_t start = 0;
-        for (const auto& [end, update] : pending.updates) {
-          apply(shard.At(std::string_view(pending.keys).substr(start, end - start)), update);
-          start = end;
+        values.resize(entries.size());
+        // Growing moves the values, so then they are looked up again.
+        for (size_t capacity = SIZE_MAX; std::exchange(capacity, shard.map.capacity()) != shard.map.capacity();) {
+          for (size_t i = 0; i < entries.size(); ++i) {
+            if (i + kAhead < entries.size()) shard.map.prefetch(KeyOf(entries[i + kAhead]));
+            values[i] = &shard.At(KeyOf(entries[i]));
+          }
         }
-        pending.keys.clear();
-        pending.updates.clear();
+        for (size_t i = 0; i < entries.size(); ++i) {
+          if (i + kAhead < entries.size()) prefetch(*values[i + kAhead]);
+          apply(*values[i], entries[i].update);
+        }
+        entries.clear();
       }
+      keys_.clear();
     }
 
    private:
-    struct Pending {
-      std::string keys;
-      std::vector<std::pair<size_t, Update>> updates;
+    struct Entry {
+      uint64_t hash;
+      uint32_t key_start;
+      uint32_t key_size;
+      Update update;
     };
-    std::array<Pending, kShards> pending_;
+
+    HashedKey KeyOf(const Entry& entry) const { return {{keys_.data() + entry.key_start, entry.key_size}, entry.hash}; }
+
+    std::string keys_;
+    std::array<std::vector<Entry>, kShards> pending_;
   };
 
   // Calls `apply(value)` under the key's lock, and returns what it returns.
   template <typename Apply>
   auto Update(std::string_view key, Apply apply) {
-    Shard& shard = shards_[ShardOf(key)];
+    const uint64_t hash = StableHash(key);
+    Shard& shard = shards_[ShardOf(hash)];
     const std::lock_guard lock(shard.mutex);
-    return apply(shard.At(key));
+    return apply(shard.At({key, hash}));
   }
 
   // Empties the table into a list in key order, which is the same whatever the order of the rows.
@@ -79,19 +111,20 @@ class ShardedTable {
 
  private:
   struct Shard {
-    Value& At(std::string_view key) {
+    Value& At(const HashedKey& key) {
       const auto found = map.find(key);
-      return found != map.end() ? found->second : map[std::string(key)];
+      return found != map.end() ? found->second : map[std::string(key.text)];
     }
 
     std::mutex mutex;
-    StringMap<Value> map;
+    absl::flat_hash_map<std::string, Value, Hash, std::equal_to<>> map;
   };
 
   // The top bits, which the maps inside do not use.
-  static size_t ShardOf(std::string_view key) { return StableHash(key) >> 58; }
+  static size_t ShardOf(uint64_t hash) { return hash >> 58; }
 
   std::array<Shard, kShards> shards_;
+  std::atomic<size_t> next_start_ = 0;
 };
 
 }  // namespace adrank
