@@ -11,7 +11,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import duckdb
 import numpy
@@ -28,12 +27,16 @@ FEATURES = "--user-features age,interest,ad_clicks:log6 --ad-features category,f
 def adrank(arguments: str) -> Figures:
     command = ["time", "--format=%e %M", str(BUILD / "bin/adrank"), *arguments.split()]
     start = time.monotonic()
-    report = subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE).stderr
+    report = subprocess.run(
+        command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ).stderr
     return {"seconds": time.monotonic() - start, "mib": int(report.split()[-1]) / 1024}
 
 
 def part(arguments: str) -> Figures:
-    figures: Figures = json.loads(subprocess.check_output([BUILD / "bench/fit-parts", *arguments.split()]))
+    figures: Figures = json.loads(
+        subprocess.check_output([BUILD / "bench/fit-parts", *arguments.split()])
+    )
     return figures
 
 
@@ -47,7 +50,12 @@ def compare(title: str, result: str, contenders: dict[str, Callable[[], Figures]
     results = interleave(contenders)
     heading(title, ["Tool", "Seconds", "Against adrank", result])
     for name, figures in results.items():
-        row(name, f"{figures['seconds']:.2f}", f"{figures['seconds'] / results['adrank']['seconds']:.1f}×", f"{figures['result']:,.1f}")
+        row(
+            name,
+            f"{figures['seconds']:.2f}",
+            f"{figures['seconds'] / results['adrank']['seconds']:.1f}×",
+            f"{figures['result']:,.1f}",
+        )
 
 
 def simulate_clicks(options: str) -> None:
@@ -65,7 +73,10 @@ BY_AD = """SELECT list(ln(dwell_ms / 1000)) AS x FROM 'clicks.csv' WHERE dwell_m
 
 def sklearn_vote(values: list[float]) -> float:
     points = numpy.reshape(values, (-1, 1))
-    best = min((GaussianMixture(k, random_state=0).fit(points) for k in (1, 2, 3)), key=lambda fit: float(fit.aic(points)))
+    best = min(
+        (GaussianMixture(k, random_state=0).fit(points) for k in (1, 2, 3)),
+        key=lambda fit: float(fit.aic(points)),
+    )
     return math.exp(best.means_.min()) if best.n_components == 3 else math.inf
 
 
@@ -76,32 +87,46 @@ def sklearn_threshold() -> float:
 
 
 def mclust_threshold() -> float:
-    duckdb.sql(f"COPY (SELECT array_to_string(list_transform(x, lambda v: round(v, 5)), ' ') FROM ({BY_AD})) TO 'ads.txt' (HEADER false)")
-    return float(subprocess.check_output(["Rscript", ROOT / "bench/mclust_votes.R", "ads.txt", str(CORES)]))
+    duckdb.sql(
+        f"COPY (SELECT array_to_string(list_transform(x, lambda v: round(v, 5)), ' ') FROM ({BY_AD})) TO 'ads.txt' (HEADER false)"
+    )
+    return float(
+        subprocess.check_output(["Rscript", ROOT / "bench/mclust_votes.R", "ads.txt", str(CORES)])
+    )
 
 
 def adrank_threshold() -> float:
     adrank("fit --clicks clicks.csv --out clicks.bin")
-    model = json.loads(subprocess.check_output([BUILD / "bin/adrank", "model", "show", "clicks.bin", "--json"]))
+    model = json.loads(
+        subprocess.check_output([BUILD / "bin/adrank", "model", "show", "clicks.bin", "--json"])
+    )
     return float(model["apps"][0]["threshold_ms"])
 
 
 def thresholds() -> None:
     make_clicks()
-    compare("Thresholds, CSV to result: 10,000 ads and 6.5 million clicks", f"Threshold, ms (planted: {PLANTED_MS:,})", {
-        "adrank": partial(timed, adrank_threshold),
-        "DuckDB and scikit-learn": partial(timed, sklearn_threshold),
-        "DuckDB and mclust": partial(timed, mclust_threshold),
-    })
+    compare(
+        "Thresholds, CSV to result: 10,000 ads and 6.5 million clicks",
+        f"Threshold, ms (planted: {PLANTED_MS:,})",
+        {
+            "adrank": partial(timed, adrank_threshold),
+            "DuckDB and scikit-learn": partial(timed, sklearn_threshold),
+            "DuckDB and mclust": partial(timed, mclust_threshold),
+        },
+    )
 
 
 def counting() -> None:
     make_clicks()
     query = "SELECT sum(n) FROM (SELECT count(*) AS n FROM 'clicks.csv' GROUP BY app_id, ad_id, floor(ln(dwell_ms + 1) / 0.09))"
-    compare("Reading and counting those clicks", "Rows", {
-        "adrank": partial(part, "clicks.csv"),
-        "DuckDB": partial(timed, lambda: float(duckdb.sql(query).fetchall()[0][0])),
-    })
+    compare(
+        "Reading and counting those clicks",
+        "Rows",
+        {
+            "adrank": partial(part, "clicks.csv"),
+            "DuckDB": partial(timed, lambda: float(duckdb.sql(query).fetchall()[0][0])),
+        },
+    )
 
 
 USERS = {"age": 10, "state": 51, "interest": 12, "activity": 26}
@@ -125,19 +150,31 @@ def regression() -> None:
     hides, trials = table["hides"].to_numpy(), table["impressions"].to_numpy()
 
     def glum() -> Figures:
-        model = GeneralizedLinearRegressor(family="binomial", alpha=0, drop_first=True, gradient_tol=1e-8)
+        model = GeneralizedLinearRegressor(
+            family="binomial", alpha=0, drop_first=True, gradient_tol=1e-8
+        )
         start = time.monotonic()
         model.fit(design, hides / trials, sample_weight=trials)
         seconds = time.monotonic() - start
         # glum's own deviance is that of single impressions, not of rows.
         expected = trials * model.predict(design)
-        deviance = sum(2 * (seen * numpy.log(numpy.maximum(seen, 1) / mean)).sum() for seen, mean in ((hides, expected), (trials - hides, trials - expected)))
+        deviance = sum(
+            2 * (seen * numpy.log(numpy.maximum(seen, 1) / mean)).sum()
+            for seen, mean in ((hides, expected), (trials - hides, trials - expected))
+        )
         return {"seconds": seconds, "result": deviance}
 
-    compare("Hide regression: 600,000 rows and 165 coefficients", "Deviance", {
-        "adrank": partial(part, f"feedback.csv --user-features {','.join(USERS)} --ad-features {','.join(ADS)}"),
-        "glum": glum,
-    })
+    compare(
+        "Hide regression: 600,000 rows and 165 coefficients",
+        "Deviance",
+        {
+            "adrank": partial(
+                part,
+                f"feedback.csv --user-features {','.join(USERS)} --ad-features {','.join(ADS)}",
+            ),
+            "glum": glum,
+        },
+    )
 
 
 def show_run(name: str, arguments: str) -> None:
@@ -149,16 +186,24 @@ def scale() -> None:
     heading("At the papers' sizes, one run each", ["Fit", "Seconds", "Peak MiB"])
     for tenths in (1, 10):
         simulate_clicks(f"--apps 9 --ads {12_000 * tenths} --clicks {7_000_000 * tenths}")
-        show_run(f"{7 * tenths} million clicks, {12_000 * tenths:,} ads, 9 apps, 3 weeks", "fit --clicks logs/clicks.csv --out clicks.bin")
+        show_run(
+            f"{7 * tenths} million clicks, {12_000 * tenths:,} ads, 9 apps, 3 weeks",
+            "fit --clicks logs/clicks.csv --out clicks.bin",
+        )
     for tenths in (1, 10):
         make_feedback(2_000_000 * tenths, 20_000 * tenths)
-        show_run(f"`joint`: {2 * tenths} million distinct rows, {20_000 * tenths:,} ads, 784 coefficients",
-                 f"fit --feedback feedback.csv --user-features {','.join(USERS)} --ad-features {','.join(ADS)} "
-                 "--user-terms age+activity+state:interest --out hides.bin")
+        show_run(
+            f"`joint`: {2 * tenths} million distinct rows, {20_000 * tenths:,} ads, 784 coefficients",
+            f"fit --feedback feedback.csv --user-features {','.join(USERS)} --ad-features {','.join(ADS)} "
+            "--user-terms age+activity+state:interest --out hides.bin",
+        )
 
 
 def commands() -> None:
-    heading("Each command on the default simulation, and on ten times as much", ["Command", "Seconds", "Ten times", "Peak MiB then"])
+    heading(
+        "Each command on the default simulation, and on ten times as much",
+        ["Command", "Seconds", "Ten times", "Peak MiB then"],
+    )
     feedback = f"--feedback logs/feedback.csv --ads logs/ads.csv {FEATURES}"
     runs = {
         "fit": f"fit --clicks logs/clicks.csv {feedback} --out model.bin",
@@ -177,14 +222,23 @@ def commands() -> None:
     results = []
     for n in (1, 10):
         simulate = f"simulate --out logs --ads {1000 * n} --clicks {500_000 * n} --impressions {300_000 * n} --auctions {20_000 * n}"
-        results.append({name: adrank(arguments) for name, arguments in ({"simulate": simulate} | runs).items()})
+        results.append(
+            {name: adrank(arguments) for name, arguments in ({"simulate": simulate} | runs).items()}
+        )
     for name, small in results[0].items():
         large = results[1][name]
-        row(f"`{name}`", f"{small['seconds']:.2f}", f"{large['seconds']:.2f}", f"{large['mib']:,.0f}")
+        row(
+            f"`{name}`",
+            f"{small['seconds']:.2f}",
+            f"{large['seconds']:.2f}",
+            f"{large['mib']:,.0f}",
+        )
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (thresholds, counting, regression, scale, commands)}
+    tables = {
+        table.__name__: table for table in (thresholds, counting, regression, scale, commands)
+    }
     for name in sys.argv[1:] or tables:
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)

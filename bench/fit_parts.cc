@@ -12,7 +12,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 void Report(Clock::time_point start, double result) {
-  fmt::print("{{\"seconds\": {}, \"result\": {}}}\n", std::chrono::duration<double>(Clock::now() - start).count(), result);
+  fmt::print("{{\"seconds\": {}, \"result\": {}}}\n",
+             std::chrono::duration<double>(Clock::now() - start).count(), result);
 }
 
 absl::Status Count(const FeedbackInput& input) {
@@ -26,7 +27,8 @@ absl::Status Count(const FeedbackInput& input) {
 absl::Status Regress(const FeedbackInput& input) {
   ADRANK_ASSIGN_OR_RETURN(const Feedback feedback, ReadFeedback(input, {}));
   std::vector<Term> terms;
-  while (terms.size() < feedback.table.factors.size()) terms.push_back({static_cast<int>(terms.size())});
+  while (terms.size() < feedback.table.factors.size())
+    terms.push_back({static_cast<int>(terms.size())});
   const Clock::time_point start = Clock::now();
   ADRANK_ASSIGN_OR_RETURN(const Regression fit, FitRegression(feedback.table, terms, {}));
   Report(start, fit.deviance);
@@ -40,7 +42,8 @@ int main(int argc, char** argv) {
   using namespace adrank;
   FeedbackInput input;
   return RunProgram("fit-parts", "Times one step of the fit.", argc, argv, [&](Command command) {
-    command.Add("log", input.paths, "A click log to count or, with features, a feedback log to fit").Required();
+    command.Add("log", input.paths, "A click log to count or, with features, a feedback log to fit")
+        .Required();
     command.Add("--user-features", input.user_features, "As for adrank fit");
     command.Add("--ad-features", input.ad_features, "As for adrank fit");
     command.Run([&] { return input.user_features.empty() ? Count(input) : Regress(input); });

@@ -21,8 +21,16 @@ def overload(folder: Path) -> bool:
         overloaded = load(server, f"{HEAVY} --rate {2 * capacity}", 5)["per_second"]
         row("Offered twice that for 5 s", f"{overloaded:,.0f}", f"{server.peak_mib():.0f}")
         after = load(server, f"{HEAVY} --rate {capacity / 2}", 2)
-        row(f"Then half; median latency {after['p50_us']:.0f} µs", f"{after['per_second']:,.0f}", f"{server.peak_mib():.0f}")
-        return overloaded >= 0.8 * capacity and server.peak_mib() < memory + 32 and after["p50_us"] < 1000
+        row(
+            f"Then half; median latency {after['p50_us']:.0f} µs",
+            f"{after['per_second']:,.0f}",
+            f"{server.peak_mib():.0f}",
+        )
+        return (
+            overloaded >= 0.8 * capacity
+            and server.peak_mib() < memory + 32
+            and after["p50_us"] < 1000
+        )
 
 
 def reloads(folder: Path) -> bool:
@@ -40,7 +48,17 @@ def reloads(folder: Path) -> bool:
                     traffic.result()  # Raises if a call failed.
                     traffic = pool.submit(load, server, "--rate 20000", 2)
                 swap_model(models, live)
-                subprocess.run([BUILD / "bin/adrank", "call", "reload", "--server", f"127.0.0.1:{server.ports['admin']}"], check=True, capture_output=True)
+                subprocess.run(
+                    [
+                        BUILD / "bin/adrank",
+                        "call",
+                        "reload",
+                        "--server",
+                        f"127.0.0.1:{server.ports['admin']}",
+                    ],
+                    check=True,
+                    capture_output=True,
+                )
                 resident.append(server.resident_mib())
             highest.append(max(resident))
             row(f"{100 * hundred + 1} to {100 * hundred + 100}", f"{highest[-1]:.0f}")
@@ -50,4 +68,6 @@ def reloads(folder: Path) -> bool:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        sys.exit(0 if all([overload(Path(name)), reloads(Path(name))]) else "The server did not hold up.")
+        sys.exit(
+            0 if all([overload(Path(name)), reloads(Path(name))]) else "The server did not hold up."
+        )

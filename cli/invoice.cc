@@ -64,6 +64,11 @@ absl::Status RunInvoice(InvoiceFlags& flags) {
         "{}\n\n{}\nMoney is in currency units. `charged` is by each click's own rule, and the next "
         "four by one rule for all.\n",
         DescribeRows("click log", invoice.rows), invoice.ToTable(false).ToText(40));
+    if (invoice.all.unknown_app_clicks > 0) {
+      text += fmt::format(
+          "Clicks of apps that the model does not know, which have no discount factor: {}.\n",
+          WithCommas(invoice.all.unknown_app_clicks));
+    }
     if (invoice.all.LossAvoided() >= 0) {
       text += fmt::format(
           "Discounting accidental clicks avoids {} of the loss that waiving them would bring.\n",

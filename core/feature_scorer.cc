@@ -23,11 +23,7 @@ std::string_view CategoricalLevel(std::string_view value) {
   if (IsMissing(value)) return kUnknownLevel;
   if (value == "TRUE" || value == "True") return "true";
   if (value == "FALSE" || value == "False") return "false";
-  if (value.ends_with(".0")) {
-    const std::string_view whole = value.substr(0, value.size() - 2);
-    if (ParseNumericId(whole.substr(whole.starts_with('-') ? 1 : 0))) return whole;
-  }
-  return value;
+  return WithoutPointZero(value);
 }
 
 size_t BinOf(std::span<const double> edges, double value) {

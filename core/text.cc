@@ -53,6 +53,12 @@ std::optional<uint64_t> ParseNumericId(std::string_view id) {
   return ParseAll<uint64_t>(id);
 }
 
+std::string_view WithoutPointZero(std::string_view text) {
+  if (!text.ends_with(".0")) return text;
+  const std::string_view whole = text.substr(0, text.size() - 2);
+  return ParseNumericId(whole.substr(whole.starts_with('-') ? 1 : 0)) ? whole : text;
+}
+
 std::optional<std::chrono::sys_days> ParseIsoDate(std::string_view text) {
   if (text.size() != 10 || text[4] != '-' || text[7] != '-') return std::nullopt;
   const auto year = ParseAll<uint16_t>(text.substr(0, 4));

@@ -25,6 +25,9 @@ std::optional<double> ParseNumber(std::string_view text);
 // The number that an ad id spells, if it is that number's only spelling: "42", but not "042".
 std::optional<uint64_t> ParseNumericId(std::string_view id);
 
+// "42" for "42.0", which is how a data frame writes whole numbers once a column has a gap.
+std::string_view WithoutPointZero(std::string_view text);
+
 // YYYY-MM-DD.
 std::optional<std::chrono::sys_days> ParseIsoDate(std::string_view text);
 std::string FormatIsoDate(std::chrono::sys_days day);

@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 constexpr size_t kRingBytes = 4 << 20;
 constexpr int kFilesKept = 16;
 constexpr std::string_view kColumns =
-    "auction_id,app_id,floor_micros,time,request_id,policy,model_version,"
+    "auction_id,app_id,floor_micros,date,request_id,policy,model_version,"
     "ad_id,advertiser_id,bid_micros,p_click,slot,price_micros\n";
 
 std::tm Now() { return fmt::gmtime(std::time(nullptr)); }

@@ -1,9 +1,11 @@
 #include "server/file_source.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <spdlog/spdlog.h>
 
 #include "core/file.h"
 #include "core/hash.h"
+#include "server/threads.h"
 
 namespace adrank {
 
@@ -36,6 +38,7 @@ absl::Status FileSource::Refresh(bool force) {
   const bool retry = !status_.error.empty() && now - last_read_ > std::chrono::seconds(10);
   if (!force && !touched && !retry) return absl::OkStatus();
   last_read_ = now;
+  const absl::Cleanup after_the_contents_are_freed = ReturnFreedMemory;
 
   std::vector<std::string> contents;
   uint64_t hash = 0;

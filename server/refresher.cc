@@ -40,7 +40,6 @@ absl::Status Refresher::Start() {
   ADRANK_ASSIGN_OR_RETURN(codec_, TokenCodec::FromKeyFile(options_.billing_key_file));
   for (FileSource& source : sources_) ADRANK_RETURN_IF_ERROR(source.Refresh(true));
   Publish();
-  ReturnFreedMemory();
   thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
   return absl::OkStatus();
 }
@@ -86,9 +85,10 @@ void Refresher::Publish() {
   next_.sources.clear();
   for (const FileSource& source : sources_) next_.sources.push_back(source.status());
   // Outlives the swap and the lock, so that an old model is freed here with neither held.
-  const State old = state();
-  if (next_.model != old.model || next_.trial_model != old.trial_model ||
-      next_.policies != old.policies) {
+  State old = state();
+  const bool changed = next_.model != old.model || next_.trial_model != old.trial_model ||
+                       next_.policies != old.policies;
+  if (changed) {
     auto serving = std::make_unique<Serving>();
     serving->model = next_.model;
     serving->trial_model = next_.trial_model;
@@ -99,8 +99,12 @@ void Refresher::Publish() {
     }
     cell_.Publish(std::move(serving));
   }
-  const std::lock_guard lock(mutex_);
-  published_ = next_;
+  {
+    const std::lock_guard lock(mutex_);
+    published_ = next_;
+  }
+  old = {};
+  if (changed) ReturnFreedMemory();
 }
 
 Refresher::State Refresher::state() const {
@@ -121,7 +125,6 @@ void Refresher::Run(const std::stop_token& stop) {
       }
     }
     job();
-    ReturnFreedMemory();
   }
 }
 

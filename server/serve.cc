@@ -107,7 +107,8 @@ absl::Status Serve(const ServerOptions& options) {
 
   // Ctrl-C is a person at a terminal, with no load balancer to wait for.
   const Seconds grace(signal == SIGTERM ? options.grace_seconds : 0);
-  const Seconds drain(signal == SIGTERM ? options.drain_seconds : std::min(options.drain_seconds, 0.5));
+  const Seconds drain(signal == SIGTERM ? options.drain_seconds
+                                        : std::min(options.drain_seconds, 0.5));
   spdlog::info("shutting down: not serving, and draining in {} s", grace.count());
   std::thread([deadline = grace + drain + Seconds(5)] {
     // Only a stuck file system should get this far.

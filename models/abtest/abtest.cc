@@ -54,7 +54,7 @@ struct AbRow {
 };
 
 AbRow ParseRow(const AbColumns& columns, Row& row) {
-  row.DateInWindow(columns.date);
+  row.ApplyWindow(columns.date);
   AbRow values = {
       std::string(row.Id(columns.bucket)),
       row.Has(columns.impressions) ? static_cast<double>(row.Count(columns.impressions)) : 1,
@@ -130,14 +130,15 @@ absl::StatusOr<AbTest> RunAbTest(const AbTestOptions& options) {
                          InOrder<AbRow>(std::bind_front(ParseRow, std::cref(columns)), add)));
   ADRANK_RETURN_IF_ERROR(options.logs.columns.CheckAllFound());
 
-  test.control = options.control;
+  std::vector<std::string> controls;
   std::vector<std::string> names;
   for (const auto& [name, sums] : buckets) {
     const std::string normal = NormalColumnName(name);
-    if (options.control.empty() && (normal == "control" || normal == "baseline" || normal == "a"))
-      test.control = name;
+    if (normal == "control" || normal == "baseline" || normal == "a") controls.push_back(name);
     names.push_back(Quoted(name));
   }
+  test.control =
+      options.control.empty() && controls.size() == 1 ? controls.front() : options.control;
   if (!buckets.contains(test.control) || buckets.size() < 2) {
     return Invalid(
         "the log needs two buckets or more, and --control must name one of them; found {}",

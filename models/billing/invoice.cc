@@ -82,13 +82,13 @@ class InvoiceSink final : public RowSink {
 
   void Add(Row& row) override {
     const InvoiceColumns& columns = job_.columns;
-    row.DateInWindow(columns.date);
+    row.ApplyWindow(columns.date);
     const int64_t count = row.Has(columns.clicks) ? row.Count(columns.clicks) : 1;
     const std::optional<int64_t> dwell_ms = ReadClick(row);
     if (!row.ok()) return;
     charge_.Clear();
     if (const absl::Status status =
-            biller_.Bill(job_.snapshot, row.Text(columns.policy), click_, charge_);
+            biller_.Bill(job_.snapshot, row.OptionalId(columns.policy), click_, charge_);
         !status.ok()) {
       row.Fail(MessageOf(status));
       return;
@@ -97,6 +97,7 @@ class InvoiceSink final : public RowSink {
 
     InvoiceTotals totals;
     totals.clicks[charge_.verdict()] = count;
+    if (biller_.terms().full_price_reason() == v1::UNKNOWN_APP) totals.unknown_app_clicks = count;
     totals.charged = Micros{count} * charge_.charge_micros();
     terms_ = biller_.terms();
     for (const v1::BillingRule rule : kRules) {
@@ -104,7 +105,8 @@ class InvoiceSink final : public RowSink {
       totals.under[rule] =
           Micros{count} * ChargeClick(terms_, click_.cpc_micros(), dwell_ms).charge_micros;
     }
-    for (size_t i = 0; i < groups_.size(); ++i) groups_[i][row.Text(columns.groups[i])].Add(totals);
+    for (size_t i = 0; i < groups_.size(); ++i)
+      groups_[i][WithoutPointZero(row.Text(columns.groups[i]))].Add(totals);
     if (job_.charges != nullptr) AppendCharge(count);
     if (!click_.click_id().empty() && click_.click_id() == job_.options.explain_click_id) {
       explanation_ += Explain(row, click_, biller_.terms(),
@@ -129,7 +131,7 @@ class InvoiceSink final : public RowSink {
     click_.Clear();
     *click_.mutable_app_id() = row.Id(columns.app);
     *click_.mutable_click_id() = row.Text(columns.click);
-    *click_.mutable_segment() = row.Text(columns.segment);
+    *click_.mutable_segment() = row.OptionalId(columns.segment);
     *click_.mutable_billing_token() = row.Text(columns.token);
     click_.set_cpc_micros(row.Whole(columns.cpc, kMaxMoneyMicros));
     if (job_.options.tokens_only && click_.billing_token().empty()) {
@@ -172,6 +174,7 @@ class InvoiceSink final : public RowSink {
 void InvoiceTotals::Add(const InvoiceTotals& other) {
   for (size_t i = 0; i < clicks.size(); ++i) clicks[i] += other.clicks[i];
   for (size_t i = 0; i < under.size(); ++i) under[i] += other.under[i];
+  unknown_app_clicks += other.unknown_app_clicks;
   charged += other.charged;
 }
 

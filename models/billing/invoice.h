@@ -24,6 +24,7 @@ struct InvoiceTotals {
   double LossAvoided() const;
 
   std::array<int64_t, v1::Verdict_ARRAYSIZE> clicks = {};
+  int64_t unknown_app_clicks = 0;
   Micros charged = 0;                                        // Under each click's own rule.
   std::array<Micros, v1::BillingRule_ARRAYSIZE> under = {};  // Had this been every click's rule.
 };

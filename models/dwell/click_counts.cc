@@ -49,29 +49,35 @@ void ClickCounter::Batch::Add(const ClickRow& row) {
 }
 
 void ClickCounter::Batch::Flush() {
-  ads_.Flush(counter_.ads_, [](AdClicks& ad, const AdUpdate& update) {
-    ad.bins.Add(update.week_and_bin, update.clicks);
-    if (update.short_ms >= 0) ad.short_ms.Add(update.short_ms, update.clicks);
-  }, [](const AdClicks& ad) { ad.bins.Prefetch(); });
-  segments_.Flush(counter_.segments_, [](SegmentClicks& segment, const SegmentUpdate& update) {
-    if (segment.clicks > kMaxCount) return;  // Finish refuses it.
-    segment.clicks += update.clicks;
-    if (update.bin >= 0) segment.measured += update.clicks;
-    if (update.short_ms >= 0) segment.short_ms.Add(update.short_ms, update.clicks);
-    if (update.bin >= 0 && update.converted >= 0) {
-      segment.by_conversion[update.converted > 0 ? 1 : 0].Add(update.bin, update.clicks);
-    }
-    if (update.day >= 0) {
-      segment.newest = std::max<std::optional<std::chrono::sys_days>>(
-          segment.newest, std::chrono::sys_days(std::chrono::days(update.day)));
-    }
-    if (update.cpc_micros < 0) return;
-    const double spend =
-        static_cast<double>(update.clicks) * static_cast<double>(update.cpc_micros);
-    segment.priced += update.clicks;
-    segment.spend_micros += spend;
-    if (update.short_ms >= 0) segment.short_spend_micros[update.short_ms] += spend;
-  }, [](const SegmentClicks&) {});
+  ads_.Flush(
+      counter_.ads_,
+      [](AdClicks& ad, const AdUpdate& update) {
+        ad.bins.Add(update.week_and_bin, update.clicks);
+        if (update.short_ms >= 0) ad.short_ms.Add(update.short_ms, update.clicks);
+      },
+      [](const AdClicks& ad) { ad.bins.Prefetch(); });
+  segments_.Flush(
+      counter_.segments_,
+      [](SegmentClicks& segment, const SegmentUpdate& update) {
+        if (segment.clicks > kMaxCount) return;  // Finish refuses it.
+        segment.clicks += update.clicks;
+        if (update.bin >= 0) segment.measured += update.clicks;
+        if (update.short_ms >= 0) segment.short_ms.Add(update.short_ms, update.clicks);
+        if (update.bin >= 0 && update.converted >= 0) {
+          segment.by_conversion[update.converted > 0 ? 1 : 0].Add(update.bin, update.clicks);
+        }
+        if (update.day >= 0) {
+          segment.newest = std::max<std::optional<std::chrono::sys_days>>(
+              segment.newest, std::chrono::sys_days(std::chrono::days(update.day)));
+        }
+        if (update.cpc_micros < 0) return;
+        const double spend =
+            static_cast<double>(update.clicks) * static_cast<double>(update.cpc_micros);
+        segment.priced += update.clicks;
+        segment.spend_micros += spend;
+        if (update.short_ms >= 0) segment.short_spend_micros[update.short_ms] += spend;
+      },
+      [](const SegmentClicks&) {});
 }
 
 absl::StatusOr<ClickCounts> ClickCounter::Finish() {

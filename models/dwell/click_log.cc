@@ -71,7 +71,7 @@ class ClickSink final : public RowSink {
     click.app_id = row.Id(columns_.app);
     click.ad_id = row.Id(columns_.ad);
     click.dwell_ms = columns_.dwell.Read(row);
-    click.segment = row.Text(columns_.segment);
+    click.segment = row.OptionalId(columns_.segment);
     if (row.Has(columns_.clicks)) click.clicks = row.Count(columns_.clicks);
     if (!row.Text(columns_.converted).empty()) click.converted = row.Flag(columns_.converted);
     if (!row.Text(columns_.cpc).empty())

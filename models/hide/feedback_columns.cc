@@ -22,7 +22,7 @@ Schema FeedbackColumns::SchemaFor(SqlEngine engine) const {
 void FeedbackColumns::Read(Row& row, FeedbackRow& values) const {
   values.date = row.DateInWindow(date_);
   values.ad_id = row.Id(ad_);
-  values.user_id = row.Text(user_);
+  values.user_id = row.OptionalId(user_);
   if (row.Has(hidden_) && !row.Has(hides_)) {
     if (row.Has(impressions_)) {
       row.Fail(impressions_,

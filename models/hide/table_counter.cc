@@ -30,13 +30,16 @@ void TableCounter::Batch::Add(std::string_view item, std::string_view context_ke
 }
 
 void TableCounter::Batch::Flush() {
-  rows_.Flush(counter_.items_, [](ItemRows& item, const BinomialRow& row) {
-    if (item.rows.size() == item.rows.capacity()) {
-      MergeRows(item.rows, 0);
-      item.rows.reserve(item.rows.size() * 3 / 2 + 4);
-    }
-    item.rows.push_back(row);
-  }, [](const ItemRows& item) { __builtin_prefetch(item.rows.data() + item.rows.size()); });
+  rows_.Flush(
+      counter_.items_,
+      [](ItemRows& item, const BinomialRow& row) {
+        if (item.rows.size() == item.rows.capacity()) {
+          MergeRows(item.rows, 0);
+          item.rows.reserve(item.rows.size() * 3 / 2 + 4);
+        }
+        item.rows.push_back(row);
+      },
+      [](const ItemRows& item) { __builtin_prefetch(item.rows.data() + item.rows.size()); });
 }
 
 TableCounter::TableCounter(std::vector<Feature> context_features)

@@ -29,8 +29,8 @@ ImpressionLog::ImpressionLog(const AppTable& apps, const LabelInput& input, Need
 }
 
 void ImpressionLog::Sink::Add(Row& row) {
-  row.DateInWindow(log_.date_);
-  const AppTerms& terms = log_.apps_.Find(row.Id(log_.app_), row.Text(log_.segment_));
+  row.ApplyWindow(log_.date_);
+  const AppTerms& terms = log_.apps_.Find(row.Id(log_.app_), row.OptionalId(log_.segment_));
   const bool clicked = !row.Has(log_.clicked_) || row.Flag(log_.clicked_);
   const std::optional<int64_t> dwell_ms = clicked ? log_.dwell_.Read(row) : std::nullopt;
   impression_.verdict = clicked ? ChargeClick(terms.under(v1::CHARGE_IN_FULL), 0, dwell_ms).verdict

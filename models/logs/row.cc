@@ -1,5 +1,7 @@
 #include "models/logs/row.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/text.h"
@@ -14,14 +16,25 @@ bool IsRoundedId(std::string_view id) {
          (id[1] == '.' || id[1] == ',' || id.size() == 5) && ParseLogNumber(id, 0, false).ok();
 }
 
+bool IsTotalLabel(std::string_view id) {
+  static constexpr std::array<std::string_view, 8> kLabels = {
+      "Total", "TOTAL", "Totals", "Total:", "Grand Total", "Grand total", "Subtotal", "Sum"};
+  return !id.empty() && id.front() >= 'G' && id.front() <= 'T' &&
+         std::ranges::find(kLabels, id) != kLabels.end();
+}
+
 }  // namespace
+
+std::string_view Row::OptionalId(int column) { return Text(column).empty() ? "" : Id(column); }
 
 std::string_view Row::Id(int column) {
   const std::string_view id = Text(column);
   if (id.empty()) Fail(column, "is missing");
   if (IsRoundedId(id)) Fail(column, "is an id rounded by a spreadsheet; export the column as text");
+  if (IsTotalLabel(id))
+    Fail(column, "marks a row of totals, which would count everything twice; remove it");
   if (id.find('\0') != std::string_view::npos) Fail(column, "has a NUL byte; the file is damaged");
-  return id;
+  return WithoutPointZero(id);
 }
 
 std::optional<double> Row::Number(int column, bool whole_units) {

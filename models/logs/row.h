@@ -36,6 +36,9 @@ class Row {
   // Trimmed. Empty for any spelling of a missing value, and for an absent column.
   std::string_view Text(int column) const { return values_[column]; }
 
+  // Like Id, but empty for a missing value.
+  std::string_view OptionalId(int column);
+
   // These fail on a missing value.
   std::string_view Id(int column);
   int64_t Count(int column) { return Whole(column, kMaxCount); }
@@ -48,7 +51,13 @@ class Row {
 
   // The same as Date, and passes over a row outside --since and --until.
   std::optional<std::chrono::sys_days> DateInWindow(int column) {
-    return options_.since || options_.until || !Text(column).empty() ? CheckWindow(column) : std::nullopt;
+    return options_.since || options_.until || !Text(column).empty() ? CheckWindow(column)
+                                                                     : std::nullopt;
+  }
+
+  // For a reader that has no other use for the date.
+  void ApplyWindow(int column) {
+    if (options_.since || options_.until) CheckWindow(column);
   }
 
   // `problem` goes on from the quoted value: "is negative; ...". The first one stands.

@@ -19,7 +19,9 @@ template <typename Value>
 class ShardedTable {
   // A key that is hashed once, for its shard and for the map in it.
   struct HashedKey {
-    friend bool operator==(const HashedKey& key, const std::string& other) { return key.text == other; }
+    friend bool operator==(const HashedKey& key, const std::string& other) {
+      return key.text == other;
+    }
 
     std::string_view text;
     uint64_t hash;
@@ -39,7 +41,8 @@ class ShardedTable {
    public:
     void Add(std::string_view key, const Update& update) {
       const uint64_t hash = StableHash(key);
-      pending_[ShardOf(hash)].push_back({hash, static_cast<uint32_t>(keys_.size()), static_cast<uint32_t>(key.size()), update});
+      pending_[ShardOf(hash)].push_back(
+          {hash, static_cast<uint32_t>(keys_.size()), static_cast<uint32_t>(key.size()), update});
       keys_ += key;
     }
 
@@ -57,7 +60,8 @@ class ShardedTable {
         const std::lock_guard lock(shard.mutex);
         values.resize(entries.size());
         // Growing moves the values, so then they are looked up again.
-        for (size_t capacity = SIZE_MAX; std::exchange(capacity, shard.map.capacity()) != shard.map.capacity();) {
+        for (size_t capacity = SIZE_MAX;
+             std::exchange(capacity, shard.map.capacity()) != shard.map.capacity();) {
           for (size_t i = 0; i < entries.size(); ++i) {
             if (i + kAhead < entries.size()) shard.map.prefetch(KeyOf(entries[i + kAhead]));
             values[i] = &shard.At(KeyOf(entries[i]));
@@ -80,7 +84,9 @@ class ShardedTable {
       Update update;
     };
 
-    HashedKey KeyOf(const Entry& entry) const { return {{keys_.data() + entry.key_start, entry.key_size}, entry.hash}; }
+    HashedKey KeyOf(const Entry& entry) const {
+      return {{keys_.data() + entry.key_start, entry.key_size}, entry.hash};
+    }
 
     std::string keys_;
     std::array<std::vector<Entry>, kShards> pending_;

@@ -48,7 +48,8 @@ class SparseCounts {
     // A search without branches, which the processor could not predict.
     const uint64_t* first = cells_.data();
     size_t length = cells_.size();
-    for (; length > 1; length -= length / 2) first = first[length / 2] < key << kCountBits ? first + length / 2 : first;
+    for (; length > 1; length -= length / 2)
+      first = first[length / 2] < key << kCountBits ? first + length / 2 : first;
     return first - cells_.data() + (length == 1 && *first < key << kCountBits ? 1 : 0);
   }
 

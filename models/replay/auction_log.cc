@@ -75,7 +75,7 @@ class AuctionSink final : public RowSink {
 
   void Add(Row& row) override {
     const AuctionColumns& columns = job_.columns;
-    row.DateInWindow(columns.date);
+    row.ApplyWindow(columns.date);
     const std::string_view auction_id = row.Id(columns.auction);
     const std::string_view ad_id = row.Id(columns.ad);
     const int64_t bid = row.Whole(columns.bid, kMaxMoneyMicros);
@@ -83,7 +83,8 @@ class AuctionSink final : public RowSink {
     const double probability = row.Number(columns.probability).value_or(0);
     if (probability <= 0 || probability > 1)
       row.Fail(columns.probability, "must be above 0 and at most 1");
-    const uint64_t app_hash = StableHash(row.Text(columns.app));
+    const std::string_view advertiser = row.OptionalId(columns.advertiser);
+    const uint64_t app_hash = StableHash(row.OptionalId(columns.app));
     if (row.ok() && (headers_.empty() || headers_.back().auction_id != auction_id ||
                      headers_.back().app_hash != app_hash)) {
       Header header = {
@@ -98,7 +99,6 @@ class AuctionSink final : public RowSink {
       if (row.ok()) headers_.push_back(std::move(header));
     }
     if (!row.ok()) return;
-    const std::string_view advertiser = row.Text(columns.advertiser);
     candidates_.push_back({static_cast<uint32_t>(headers_.size() - 1), NumberOf(ad_numbers_, ad_id),
                            bid, probability,
                            advertiser.empty() ? StableHash(ad_id, 1) : StableHash(advertiser)});

@@ -178,6 +178,9 @@ def test_abtest_matches_hand_arithmetic():
         "+20.00%",
         "0.293",
     ]
+    assert "--control must name" in adrank("abtest", "-", input=log + "CONTROL,1,1,0,0\n", ok=False)
+    # A date that nothing uses need not be readable.
+    adrank("abtest", "-", input="bucket,clicks,date\na,1,04/05/2026\nb,0,04/05/2026\n")
     assert '"b", "control"' in adrank("abtest", "-", "--control", "c", input=log, ok=False)
 
 

@@ -99,6 +99,8 @@ TEST_F(LogReader, AFaultNamesFileLineColumnAndRemedy) {
           {"ad_id,dwell_ms\na,inf\n", "is not a number"},
           {"ad_id,dwell_ms\nNULL,5\n", "log.csv:2: column ad_id: the value is missing"},
           {"ad_id,dwell_ms\n1.23457E+15,5\n", "rounded by a spreadsheet"},
+          {"ad_id,dwell_ms\na,5\nGrand Total,5\n",
+           "log.csv:3: column ad_id: \"Grand Total\" marks a row of totals"},
           {"ad_id,dwell_ms\na,1,800\n", "has 3 fields and the header has 2"},
           {"ad_id,dwell_ms\na,1\nTotal\n", "log.csv:3: the row has 1 fields"},
           {"ad_id,dwell_ms\n\"a,1\nb,2\n", "log.csv:2: the quotes do not pair up"},
@@ -122,6 +124,11 @@ TEST_F(LogReader, AFaultNamesFileLineColumnAndRemedy) {
           {"ad_id,dwell_ms" + std::string(20'000, ',') + "x\n", "more than 10000 columns"}}) {
     EXPECT_THAT(Read(content), HasSubstr(message));
   }
+}
+
+TEST_F(LogReader, AWholeNumberIdLosesOnlyThePointThatADataFrameGaveIt) {
+  EXPECT_EQ(Read("ad_id,dwell_ms\n1001.0,1\n007.0,2\nv1.0,3\n1.50,4\n"),
+            "1001=1 007.0=2 v1.0=3 1.50=4 ");
 }
 
 TEST_F(LogReader, RefusesAnArchiveThatIsCutOrDamaged) {
