@@ -137,7 +137,7 @@ absl::Status MatchAdTable(const AdFeatures& ads, Feedback& feedback) {
   }
   if (matched > 0) return absl::OkStatus();
   return Invalid(
-      "no ad of the feedback log, such as {}, is in the ad table; ids are text, so 7, 7.0 and 007 "
+      "no ad of the feedback log, such as {}, is in the ad table; ids are text, so 7 and 007 "
       "differ",
       Quoted(example));
 }

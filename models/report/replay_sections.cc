@@ -31,7 +31,8 @@ std::vector<std::string> Cells(std::string first, const ReplayRow& row) {
           SignedPercent(row.result.BreakEvenGrowth(), 2)};
 }
 
-// The rows of one estimate and rule that no other beats on both loss and hides, by loss.
+// The rows of one estimate and rule that no other, nor any mix of two others, beats on both loss
+// and hides. By loss.
 std::vector<const ReplayRow*> Frontier(const Replay& replay, const std::string& estimate,
                                        v1::RankRule rule, Estimate ReplayResult::* loss) {
   std::vector<const ReplayRow*> rows;
@@ -40,11 +41,19 @@ std::vector<const ReplayRow*> Frontier(const Replay& replay, const std::string& 
   }
   std::ranges::stable_sort(rows, {},
                            [&](const ReplayRow* row) { return (row->result.*loss).value; });
+  const auto slope = [&](const ReplayRow* from, const ReplayRow* to) {
+    return (to->result.hides_prevented.value - from->result.hides_prevented.value) /
+           ((to->result.*loss).value - (from->result.*loss).value);
+  };
   std::vector<const ReplayRow*> frontier;
   for (const ReplayRow* row : rows) {
-    if (frontier.empty() ||
-        row->result.hides_prevented.value > frontier.back()->result.hides_prevented.value + 0.002)
-      frontier.push_back(row);
+    if (!frontier.empty() &&
+        row->result.hides_prevented.value <= frontier.back()->result.hides_prevented.value)
+      continue;
+    while (frontier.size() > 1 &&
+           slope(frontier.end()[-2], frontier.back()) < slope(frontier.back(), row))
+      frontier.pop_back();
+    frontier.push_back(row);
   }
   return frontier;
 }
