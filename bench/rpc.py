@@ -72,6 +72,11 @@ def load(server: Server, options: str, seconds: float = 0.7) -> Figures:
     return figures
 
 
+def h2load_command(server: Server, frame: Path, method: str, scheme: str) -> list[str]:
+    url = f"{scheme}://127.0.0.1:{server.ports['data']}/{method}"
+    return ["h2load", "-d", str(frame), "-Hcontent-type: application/grpc", "-Hte: trailers", url]
+
+
 def h2load(server: Server, frame: Path, method: str, scheme: str = "http") -> Figures:
     calls = 60_000
     before = server.cpu_us()
@@ -80,14 +85,9 @@ def h2load(server: Server, frame: Path, method: str, scheme: str = "http") -> Fi
             "taskset",
             "-c",
             LOAD_CPU,
-            "h2load",
+            *h2load_command(server, frame, method, scheme),
             f"-n{calls}",
             "-m64",
-            "-d",
-            frame,
-            "-Hcontent-type: application/grpc",
-            "-Hte: trailers",
-            f"{scheme}://127.0.0.1:{server.ports['data']}/{method}",
         ],
         text=True,
     )
@@ -236,6 +236,16 @@ def while_repeating(action: Callable[[], None], run: Callable[[], Figures]) -> F
         thread.join()
 
 
+def beside_large_bills(server: Server, frame: Path, run: Callable[[], Figures]) -> Figures:
+    """The sender shares the server's core, at idle priority, so that it does not disturb the load."""
+    command = h2load_command(server, frame, "adrank.v1.AdService/Bill", "http")
+    with subprocess.Popen(
+        ["taskset", "-c", SERVER_CPU, "chrt", "--idle", "0", *command, "-D4", "-m2"],
+        stdout=subprocess.DEVNULL,
+    ):
+        return run()
+
+
 def latency_table(folder: Path) -> None:
     models = [write(folder, "model"), write(folder, "model", "--ads 200001")]
     model = folder / "live"
@@ -252,6 +262,12 @@ def latency_table(folder: Path) -> None:
                 "adrank": steady,
                 "adrank, with a reload every second": partial(
                     while_repeating, partial(swap_model, models, model), steady
+                ),
+                "adrank, beside Bills of 10,000 clicks": partial(
+                    beside_large_bills,
+                    ours,
+                    write(folder, "frame", "--rpc bill --size 10000"),
+                    steady,
                 ),
                 "Stock": partial(load, stock, f"--rate {rate} --rpc stock", 3.2),
             }

@@ -11,6 +11,7 @@ adrank_library(adrank_server
   decision_log.cc
   exposure.cc
   file_source.cc
+  handler.cc
   health_service.cc
   metrics.cc
   refresher.cc

@@ -21,6 +21,9 @@ class Handler {
   virtual void CountExpired(Rpc rpc) = 0;
 };
 
+// Looks without parsing: 4 MiB of empty entries would take half a gigabyte as messages.
+bool HasFarTooManyEntries(grpc::ByteBuffer& request);
+
 // One request and one response message that serve every call of a thread. They stay in its cache
 // and keep their memory, so that parsing and answering need not allocate.
 template <typename Request, typename Response>
@@ -31,6 +34,10 @@ class ReusedMessages {
   grpc::Status Exchange(grpc::ByteBuffer& payload, Answer answer) {
     const size_t size = payload.Length();
     response_.Clear();
+    if (HasFarTooManyEntries(payload)) {
+      return {grpc::StatusCode::INVALID_ARGUMENT,
+              "the request has far more candidates, clicks or auctions than the limit"};
+    }
     const grpc::Status status =
         grpc::SerializationTraits<Request>::Deserialize(&payload, &request_).ok()
             ? answer(std::as_const(request_), response_)

@@ -109,9 +109,9 @@ absl::Status Tls::CheckedCopy::Replace(const std::string& pem, int64_t expiry) {
   // The watcher tells a change between two of its reads by the mtime, in whole seconds.
   const timespec mtime = {++generation_, 0};
   const std::array<timespec, 2> times = {mtime, mtime};
-  if (next < 0 || write(next, pem.data(), pem.size()) != std::ssize(pem) ||
-      futimens(next, times.data()) != 0 ||
-      (file_ < 0 ? file_ = fcntl(next, F_DUPFD_CLOEXEC, 0) : dup3(next, file_, O_CLOEXEC)) < 0) {
+  if (file_ < 0) file_ = fcntl(next, F_DUPFD_CLOEXEC, 0);
+  if (write(next, pem.data(), pem.size()) != std::ssize(pem) || futimens(next, times.data()) != 0 ||
+      dup3(next, file_, O_CLOEXEC) < 0) {
     return absl::InternalError("cannot keep a copy in memory");
   }
   expiry_ = expiry;

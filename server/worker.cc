@@ -14,6 +14,13 @@ constexpr size_t kLargeCallBytes = 8 << 10;
 // Calls awaited per method. A burst beyond it waits inside gRPC, which is only a little slower.
 constexpr int kAwaitedCalls = 64;
 
+// gRPC cannot reuse these, so they are made afresh in place.
+struct CallState {
+  grpc::ServerContext context;
+  grpc::ByteBuffer payload;
+  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder{&context};
+};
+
 }  // namespace
 
 class Worker::Call final : public Event {
@@ -23,7 +30,7 @@ class Worker::Call final : public Event {
   void Await(Rpc rpc) {
     rpc_ = rpc;
     answered_ = false;
-    State& state = state_.emplace();
+    CallState& state = state_.emplace();
     RawAdService& service = worker_.service_;
     grpc::ServerCompletionQueue* queue = worker_.queue();
     const auto request = rpc == kRank   ? &RawAdService::RequestRank
@@ -62,19 +69,12 @@ class Worker::Call final : public Event {
   }
 
  private:
-  // gRPC cannot reuse these, so they are made afresh in place.
-  struct State {
-    grpc::ServerContext context;
-    grpc::ByteBuffer payload;
-    grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder{&context};
-  };
-
   bool IsLarge() const { return state_->payload.Length() > kLargeCallBytes; }
 
   Worker& worker_;
   Rpc rpc_ = kRank;
   bool answered_ = false;
-  std::optional<State> state_;
+  std::optional<CallState> state_;
 };
 
 Worker::Worker(RawAdService& service, std::unique_ptr<grpc::ServerCompletionQueue> queue,

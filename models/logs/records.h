@@ -8,7 +8,7 @@
 
 #include "core/status.h"
 
-struct csv_parser;
+struct csv_parser;  // NOLINT(readability-identifier-naming): libcsv's.
 
 namespace adrank {
 

@@ -49,6 +49,7 @@ Section CohortsSection(const Feedback& feedback) {
   for (int i = 0; i < std::ssize(table.factors); ++i) {
     const Factor& factor = table.factors[i];
     std::vector<std::string> labels;
+    labels.reserve(factor.levels.size());
     for (size_t level = 0; level < factor.levels.size(); ++level)
       labels.push_back(LabelOf(feedback, factor, level));
     AddCohorts(factor.name, labels, TotalsByLevel(table, i), section);
@@ -132,6 +133,7 @@ Section EffectsSection(std::string title, std::string note, const Feedback& feed
 
 std::string ReferencesOf(const Feedback& feedback, const BinomialTable& table) {
   std::vector<std::string> references;
+  references.reserve(table.factors.size());
   for (const Factor& factor : table.factors)
     references.push_back(
         Printable(factor.name + " " + LabelOf(feedback, factor, factor.reference)));

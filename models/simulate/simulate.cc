@@ -47,6 +47,7 @@ class Simulator {
         hides_(options.hides, random_),
         apps_(PlantApps(options.apps, random_)) {
     std::vector<double> weights;
+    weights.reserve(apps_.size());
     for (const PlantedApp& app : apps_) weights.push_back(app.traffic);
     pick_app_ = {weights.begin(), weights.end()};
     weights.clear();

@@ -138,6 +138,9 @@ def test_each_limit_is_served_and_one_more_is_refused(serve, model):
     assert "the limit is 1000" in failure(
         server.ads.RankBatch, api.RankBatchRequest(requests=[auction()] * 1001)
     )
+    empty_auctions = b"\n\0" * 2_000_000
+    batch = server.channel.unary_unary("/adrank.v1.AdService/RankBatch")
+    assert "far more" in failure(batch, empty_auctions)
     assert server.ads.Rank(auction(request_id="x" * ((4 << 20) - 100))).winners
     assert "RESOURCE_EXHAUSTED" in failure(server.ads.Rank, auction(request_id="x" * (4 << 20)))
 
