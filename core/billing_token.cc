@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <tuple>
 
 #include "core/file.h"
 #include "core/hash.h"
@@ -88,7 +89,7 @@ void TokenCodec::Encode(const v1::BillingTerms& terms, std::string_view app_id,
                         std::string& token) const {
   std::array<uint8_t, kMaxTokenBytes> bytes;
   const size_t size = terms.ByteSizeLong();
-  terms.SerializeWithCachedSizesToArray(bytes.data());
+  std::ignore = terms.SerializeWithCachedSizesToArray(bytes.data());
   std::ranges::copy(TagOf(keys_.front(), {bytes.data(), size}, app_id), bytes.begin() + size);
   std::array<char, sodium_base64_ENCODED_LEN(kMaxTokenBytes, kBase64Url)> text;
   token = sodium_bin2base64(text.data(), text.size(), bytes.data(), size + kTagBytes, kBase64Url);

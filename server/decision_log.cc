@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 #include <regex>
+#include <tuple>
 
 #include "core/text.h"
 #include "server/threads.h"
@@ -38,8 +39,8 @@ bool DecisionSampler::Offer(const v1::RankRequest& request, const v1::RankRespon
     return false;
   }
   record_.assign(reinterpret_cast<const char*>(&header), sizeof(header));
-  request.AppendToString(&record_);
-  response.AppendToString(&record_);
+  std::ignore = request.AppendToString(&record_);
+  std::ignore = response.AppendToString(&record_);
   // One push, so that the writer sees the whole record or none of it.
   ring_.push(record_.data(), record_.size());
   return true;
@@ -75,9 +76,9 @@ void DecisionLog::Drain(DecisionSampler& sampler) {
     DecisionSampler::Header header = {};
     std::memcpy(&header, &bytes[at], sizeof(header));
     at += sizeof(header);
-    request.ParseFromArray(&bytes[at], static_cast<int>(header.request_bytes));
+    std::ignore = request.ParseFromArray(&bytes[at], static_cast<int>(header.request_bytes));
     at += header.request_bytes;
-    response.ParseFromArray(&bytes[at], static_cast<int>(header.response_bytes));
+    std::ignore = response.ParseFromArray(&bytes[at], static_cast<int>(header.response_bytes));
     at += header.response_bytes;
 
     rows.clear();

@@ -5,6 +5,9 @@
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/status.h>
 
+#include <tuple>
+#include <utility>
+
 #include "server/worker_stats.h"
 
 namespace adrank {
@@ -45,7 +48,7 @@ class ReusedMessages {
                            "the request is not valid Protobuf, or has a string that is not UTF-8");
     if (status.ok()) {
       grpc::Slice bytes(response_.ByteSizeLong());
-      response_.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(bytes.begin()));
+      std::ignore = response_.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(bytes.begin()));
       grpc::ByteBuffer(&bytes, 1).Swap(&payload);
     }
     ShedMemory(size);

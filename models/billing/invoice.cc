@@ -152,7 +152,7 @@ class InvoiceSink final : public RowSink {
                    v1::Verdict_Name(charge_.verdict()), click_.cpc_micros(),
                    charge_.charge_micros(), charge_.discount_micros(), charge_.threshold_ms(),
                    charge_.reason() == v1::FULL_PRICE_REASON_UNSPECIFIED
-                       ? std::string_view()
+                       ? std::string_view("")
                        : v1::FullPriceReason_Name(charge_.reason()),
                    charge_.billing_token());
   }

@@ -77,7 +77,7 @@ class LabelSink final : public ImpressionLog::Sink {
       const DwellAdvice& advice = impression.advice;
       const bool clicked = impression.verdict != v1::VERDICT_UNSPECIFIED;
       AppendValue(job_.added_names[0],
-                  clicked ? v1::Verdict_Name(impression.verdict) : std::string_view(), true);
+                  clicked ? v1::Verdict_Name(impression.verdict) : std::string_view(""), true);
       AppendValue(job_.added_names[1],
                   advice.accidental_probability
                       ? fmt::format("{:.4f}", *advice.accidental_probability)
