@@ -1,18 +1,11 @@
 # docker build -t adrank .
-# docker build -t adrank --build-arg GRPC=current .    (conda-forge's gRPC; see docs/security.md)
+# docs/security.md says how to build it with the current gRPC instead of Debian's.
 ARG BASE=debian:12-slim
-ARG MICROMAMBA=mambaorg/micromamba:2
+ARG BUILDER=debian:12-slim
+
+FROM ${BUILDER} AS build
 ARG GRPC=debian
-
-FROM ${MICROMAMBA} AS micromamba
-
-FROM ${BASE} AS tools-debian
-
-FROM ${BASE} AS tools-current
-COPY --from=micromamba /bin/micromamba /usr/local/bin/
-
-FROM tools-${GRPC} AS build
-ARG GRPC
+USER root
 ENV ADRANK_TOOLS=/opt/adrank
 COPY . /src
 RUN mkdir -p /opt/adrank && /src/dev package "${GRPC}"

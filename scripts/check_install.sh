@@ -42,7 +42,7 @@ buildah run "$container" sh -c "$(<job.sh)"
 
 echo "== The image"
 git -c safe.directory='*' clone --quiet "$checkout" source
-buildah build --quiet --build-arg BASE=base --build-arg MICROMAMBA=base --tag adrank source
+buildah build --quiet --build-arg BASE=base --build-arg BUILDER=base --tag adrank source
 container=$(buildah from adrank)
 [[ $(buildah run "$container" id -u) != 0 ]]
 buildah run "$container" sh -c "$(<job.sh)"

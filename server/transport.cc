@@ -10,6 +10,10 @@ namespace adrank {
 void InitGrpc() {
   // Debian builds Abseil with this debugging aid on, and gRPC locks several times a call.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+  // It would log a line for each request with a string that is not UTF-8. The caller is told.
+  google::protobuf::SetLogHandler(nullptr);
+#endif
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 }
 
