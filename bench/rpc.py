@@ -57,9 +57,11 @@ def serve(*command: str | Path) -> Iterator[Server]:
             process.wait()
 
 
-def adrank(model: Path, *options: str | Path) -> contextlib.AbstractContextManager[Server]:
+def adrank(
+    model: Path, *options: str | Path, build: Path = BUILD
+) -> contextlib.AbstractContextManager[Server]:
     ports = [f"--{name}=127.0.0.1:0" for name in ("listen", "admin-listen", "metrics-listen")]
-    return serve(BUILD / "bin/adrank-server", "--model", model, *ports, *options)
+    return serve(build / "bin/adrank-server", "--model", model, *ports, *options)
 
 
 def load(server: Server, options: str, seconds: float = 0.7) -> Figures:
@@ -220,6 +222,25 @@ def h2load_table(folder: Path) -> None:
         )
 
 
+def builds_table(folder: Path) -> None:
+    """Of those other builds that are there."""
+    builds = {
+        "Debian's gRPC, static, with mimalloc": BUILD,
+        "conda-forge's current gRPC": BUILD / "current-grpc",
+    }
+    model = write(folder, "model")
+    with contextlib.ExitStack() as stack:
+        servers = {
+            name: stack.enter_context(adrank(model, build=build))
+            for name, build in builds.items()
+            if (build / "bin/adrank-server").exists()
+        }
+        results = interleave({name: partial(load, server, "") for name, server in servers.items()})
+    heading("Builds", ["Rank, 100 candidates", "CPU per call, µs"])
+    for name, figures in results.items():
+        row(name, f"{figures['cpu_us']:.1f}")
+
+
 def while_repeating(action: Callable[[], None], run: Callable[[], Figures]) -> Figures:
     done = threading.Event()
 
@@ -352,6 +373,7 @@ def main() -> None:
     tables = {
         "cpu": cpu_table,
         "h2load": h2load_table,
+        "builds": builds_table,
         "latency": latency_table,
         "wide": wide_table,
         "size": size_table,

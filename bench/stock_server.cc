@@ -1,6 +1,7 @@
 // The usual gRPC server: the synchronous API, a message per candidate, a shared_ptr behind a mutex,
 // and a prometheus-cpp histogram. It calls the same core as adrank-server, and has the same static
-// gRPC without Debian's deadlock detection, so only those four choices and the allocator differ.
+// gRPC without Debian's deadlock detection. It has the same cap on streams too: without one, it can
+// start a thread for every waiting call and never catch up.
 #include <absl/synchronization/mutex.h>
 #include <grpcpp/grpcpp.h>
 #include <prometheus/histogram.h>
@@ -72,6 +73,7 @@ absl::Status Serve(const std::string& model_path) {
   int port = 0;
   const auto server = grpc::ServerBuilder()
                           .AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port)
+                          .AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 128)
                           .RegisterService(&service)
                           .BuildAndStart();
   fmt::print(stderr, "ready: data=127.0.0.1:{}\n", port);

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 import yaml
-from programs import ROOT, free_port, need, run, wait_for
+from programs import ROOT, free_port, need, run, self_signed, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -163,21 +163,7 @@ def test_the_server_starts_with_the_charts_arguments_and_policy(serve, model, tm
         (tmp_path / path[1:]).parent.mkdir(parents=True)
         (tmp_path / path[1:]).write_text(content)
     tls = tmp_path / "secrets/tls"
-    run(
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=test",
-        "-out",
-        "tls.crt",
-        "-keyout",
-        "tls.key",
-        cwd=tls,
-    )
+    self_signed(tls)
     shutil.copy(tls / "tls.crt", tls / "ca.crt")
     arguments = objects["Deployment"]["spec"]["template"]["spec"]["containers"][0]["args"]
     kept = [

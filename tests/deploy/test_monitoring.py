@@ -7,7 +7,7 @@ import urllib.parse
 
 import pytest
 import yaml
-from programs import ROOT, fetch, free_port, need, run, wait_for
+from programs import ROOT, fetch, free_port, need, run, self_signed, wait_for
 from serving import api, auction, click, under_load
 
 RULES_PATH = ROOT / "deploy/prometheus/rules.yml"
@@ -32,25 +32,8 @@ def test_every_metric_is_in_the_manual(serve, logs):
 
 @pytest.mark.slow
 def test_every_query_of_the_dashboard_and_the_rules_returns_data(serve, logs, tmp_path):
-    run(
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=test",
-        "-out",
-        "crt",
-        "-keyout",
-        "key",
-        cwd=tmp_path,
-    )
     server = serve(logs / "model.bin")
-    with_tls = serve(
-        logs / "model.bin", "--tls-cert", tmp_path / "crt", "--tls-key", tmp_path / "key"
-    )
+    with_tls = serve(logs / "model.bin", *self_signed(tmp_path))
     (tmp_path / "prometheus.yml").write_text(
         yaml.safe_dump(
             {

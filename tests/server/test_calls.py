@@ -104,7 +104,9 @@ def test_a_bad_item_fails_alone_and_a_malformed_call_names_its_field(serve, mode
     assert "not valid Protobuf" in failure(
         server.channel.unary_unary("/adrank.v1.AdService/Rank"), b"\xff\xff"
     )
-    assert "not UTF-8" in failure(server.channel.unary_unary("/adrank.v1.AdService/Rank"), b"\n\1\xff")
+    assert "not UTF-8" in failure(
+        server.channel.unary_unary("/adrank.v1.AdService/Rank"), b"\n\1\xff"
+    )
     assert "UNIMPLEMENTED" in failure(
         server.channel.unary_unary("/adrank.v1.AdminService/ReloadModel"), b""
     )

@@ -65,6 +65,15 @@ def data(name):
     return path if path.exists() else missing(f"{name} under ADRANK_DATA")
 
 
+def self_signed(folder):
+    """Writes tls.crt and tls.key, and returns the server's options for them."""
+    command = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -out tls.crt -keyout tls.key"
+    )
+    run(*command.split(), cwd=folder)
+    return ["--tls-cert", folder / "tls.crt", "--tls-key", folder / "tls.key"]
+
+
 def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
