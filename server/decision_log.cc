@@ -56,7 +56,7 @@ absl::Status DecisionLog::Start() {
   fs::create_directories(options_.folder, ignored);
   if (!OpenNextFile()) return Invalid("--decision-log: cannot write in {}", options_.folder);
   thread_ = std::jthread([this](const std::stop_token& stop) {
-    MakeBackgroundThread("decision-log");
+    MakeIdleThread("decision-log");
     for (bool last = false; !last;) {
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
       last = stop.stop_requested();

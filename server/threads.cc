@@ -3,8 +3,6 @@
 #include <absl/strings/str_split.h>
 #include <pthread.h>
 #include <sched.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -66,11 +64,6 @@ int UsableCpuCount() {
 }
 
 void NameThread(const char* name) { pthread_setname_np(pthread_self(), name); }
-
-void MakeBackgroundThread(const char* name) {
-  NameThread(name);
-  setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, 0) + 10);
-}
 
 void MakeIdleThread(const char* name) {
   NameThread(name);

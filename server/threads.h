@@ -17,10 +17,7 @@ int UsableCpuCount();
 // Names the calling thread for top and perf. At most 15 characters.
 void NameThread(const char* name);
 
-// Also gives it about a tenth of a CPU that a worker wants, and all of one that is idle.
-void MakeBackgroundThread(const char* name);
-
-// Lets any worker take its CPU at once. A nice value alone would still leave it time slices of
+// Also lets any worker take its CPU at once. A nice value alone would still leave it time slices of
 // milliseconds. On CPUs that the workers saturate, it gets only 0.3%.
 void MakeIdleThread(const char* name);
 

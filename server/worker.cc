@@ -137,7 +137,7 @@ void Worker::Run() {
 }
 
 void Worker::RunBulkLane(const std::stop_token& stop) {
-  MakeBackgroundThread("bulk-bills");
+  MakeIdleThread("bulk-bills");
   std::unique_lock lock(bulk_mutex_);
   while (bulk_wake_.wait(lock, stop, [this] { return !bulk_calls_.empty(); })) {
     Call* call = bulk_calls_.front();
