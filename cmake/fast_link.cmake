@@ -1,5 +1,5 @@
 # gRPC reads thread-local variables all the time, which in a shared library is a function call each,
-# and allocates dozens of times a call. docs/performance.md has what these two choices save.
+# and allocates dozens of times a call.
 add_library(adrank_allocator INTERFACE)
 if(NOT ADRANK_FAST_LINK)
   return()
