@@ -76,8 +76,7 @@ TEST_F(LogReader, GivesTheSameRowsHoweverTheFileWasSaved) {
            "Clicks, April\n\"unclosed\n\nsep=;\nad_id;dwell_ms\n007;1 800\nb;\n",
            "ad_id,dwell_ms,,\n\n007,1800,,\n,,,\nb,,,\n\n\x1A", "ad_id,dwell_s\n007,1.8\nb,nan\n",
            "ad_id,dwell_ms\n007,\"1,800.0\"\n\uFEFFad_id,dwell_ms\nb,\n",
-           "{\"ad_id\": \"007\", \"dwell_ms\": 1800.0, \"more\": {\"a\": [1]}}\r\n\n{\"AD_ID\": "
-           "\"b\"}",
+           "{\"ad_id\": \"007\", \"dwell_ms\": 1800.0, \"x\": [{}]}\r\n\n{\"AD_ID\": \"b\"}",
            "[Report]\n{April}\n" + clean, Gzip(clean),
            Gzip("ad_id,dwell_ms\n007,") + Gzip("1800\nb,\n"), Zstd(clean),
            Zstd("ad_id,dwell_ms\n007,") + Zstd("1800\nb,\n")}) {
