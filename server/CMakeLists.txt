@@ -15,6 +15,7 @@ adrank_library(adrank_server
   health_service.cc
   metrics.cc
   refresher.cc
+  send_batch.cc
   serve.cc
   serving.cc
   threads.cc
@@ -25,6 +26,8 @@ adrank_library(adrank_server
 target_link_libraries(adrank_server
   PUBLIC adrank_core adrank_stubs adrank_health_stubs Boost::headers spdlog::spdlog
   PRIVATE adrank_allocator gRPC::grpc++_reflection prometheus-cpp::pull OpenSSL::SSL)
+# See send_batch.h.
+target_link_options(adrank_server INTERFACE LINKER:--wrap=sendmsg LINKER:--undefined=__wrap_sendmsg)
 
 adrank_executable(adrank-server main.cc)
 target_link_libraries(adrank-server PRIVATE adrank_server CLI11::CLI11)

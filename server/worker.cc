@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "server/send_batch.h"
 #include "server/threads.h"
 
 namespace adrank {
@@ -13,6 +14,8 @@ namespace {
 constexpr size_t kLargeCallBytes = 8 << 10;
 // Calls awaited per method. A burst beyond it waits inside gRPC, which is only a little slower.
 constexpr int kAwaitedCalls = 64;
+// About 20 small calls: enough to spread the cost of a packet, and little beside a network's delay.
+constexpr std::chrono::microseconds kLongestHold(100);
 
 // gRPC cannot reuse these, so they are made afresh in place.
 struct CallState {
@@ -132,8 +135,17 @@ void Worker::Await(Rpc rpc) {
 }
 
 void Worker::Run() {
-  void* tag = nullptr;
-  for (bool ok = false; queue_->Next(&tag, &ok);) static_cast<Event*>(tag)->Completed(ok);
+  SendBatch batch(kLongestHold);
+  while (true) {
+    void* tag = nullptr;
+    bool ok = false;
+    const auto wait = batch.holding() ? gpr_inf_past : gpr_inf_future;
+    const auto status = queue_->AsyncNext(&tag, &ok, wait(GPR_CLOCK_MONOTONIC));
+    if (status == grpc::CompletionQueue::SHUTDOWN) return;
+    batch.Run([&] {
+      if (status == grpc::CompletionQueue::GOT_EVENT) static_cast<Event*>(tag)->Completed(ok);
+    });
+  }
 }
 
 void Worker::RunBulkLane(const std::stop_token& stop) {
