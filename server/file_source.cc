@@ -14,18 +14,18 @@ FileSource::FileSource(std::string name, const std::vector<std::string>& paths, 
   status_.name = std::move(name);
 }
 
-absl::Status FileSource::Read(std::vector<std::string>& contents, uint64_t& hash) const {
+absl::Status FileSource::Read(FileContents& contents) const {
   for (const WatchedFile& file : files_) {
-    ADRANK_ASSIGN_OR_RETURN(contents.emplace_back(), ReadFile(file.path()));
-    hash = StableHash(contents.back(), hash);
+    ADRANK_ASSIGN_OR_RETURN(contents.texts.emplace_back(), ReadFile(file.path()));
+    contents.hash = StableHash(contents.texts.back(), contents.hash);
   }
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> FileSource::Validate() {
-  std::vector<std::string> contents;
-  uint64_t hash = 0;
-  ADRANK_RETURN_IF_ERROR(Read(contents, hash));
+  const absl::Cleanup after_the_contents_are_freed = ReturnFreedMemory;
+  FileContents contents;
+  ADRANK_RETURN_IF_ERROR(Read(contents));
   absl::StatusOr<std::string> found = load_(contents, true);
   return found.ok() ? found : At(files_.front().path(), found.status());
 }
@@ -40,24 +40,23 @@ absl::Status FileSource::Refresh(bool force) {
   last_read_ = now;
   const absl::Cleanup after_the_contents_are_freed = ReturnFreedMemory;
 
-  std::vector<std::string> contents;
-  uint64_t hash = 0;
-  absl::Status status = Read(contents, hash);
-  if (status.ok() && (force || hash != loaded_hash_)) {
+  FileContents contents;
+  absl::Status status = Read(contents);
+  if (status.ok() && (force || contents.hash != loaded_hash_)) {
     const absl::StatusOr<std::string> found = load_(contents, false);
     status = At(files_.front().path(), found.status());
     if (found.ok()) {
       spdlog::info("loaded {} {} from {}", status_.name, *found, files_.front().path());
-      loaded_hash_ = hash;
+      loaded_hash_ = contents.hash;
       ++status_.loads;
     }
   }
   // A failure at start-up is the caller's to report.
-  if (!status.ok() && loaded_hash_ && (force || hash != failed_hash_)) {
+  if (!status.ok() && loaded_hash_ && (force || contents.hash != failed_hash_)) {
     spdlog::error("keeping the current {}: {}", status_.name, MessageOf(status));
     ++status_.failures;
   }
-  failed_hash_ = status.ok() ? std::nullopt : std::optional(hash);
+  failed_hash_ = status.ok() ? std::nullopt : std::optional(contents.hash);
   status_.error = MessageOf(status);
   return status;
 }

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -22,13 +21,19 @@ struct SourceStatus {
   std::string error;  // Empty while the files can be used.
 };
 
+// The files of one source, as read.
+struct FileContents {
+  std::vector<std::string> texts;
+  uint64_t hash = 0;  // Of all of them.
+};
+
 // Not thread-safe: it belongs to the refresher.
 class FileSource {
  public:
   // Checks the files' contents and, unless `validate_only`, puts them to use. On an error it
   // changes nothing. Returns a few words on what it found, such as the version.
-  using Load = std::function<absl::StatusOr<std::string>(std::span<const std::string> contents,
-                                                         bool validate_only)>;
+  using Load =
+      std::function<absl::StatusOr<std::string>(const FileContents& contents, bool validate_only)>;
 
   FileSource(std::string name, const std::vector<std::string>& paths, Load load);
 
@@ -41,7 +46,7 @@ class FileSource {
   const SourceStatus& status() const { return status_; }
 
  private:
-  absl::Status Read(std::vector<std::string>& contents, uint64_t& hash) const;
+  absl::Status Read(FileContents& contents) const;
 
   std::vector<WatchedFile> files_;
   Load load_;

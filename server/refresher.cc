@@ -24,14 +24,14 @@ Refresher::Refresher(FileOptions options, std::vector<FileSource> other_sources,
   const auto watch = [&](std::string_view name, const std::string& path, FileSource::Load load) {
     if (!path.empty()) sources_.emplace_back(std::string(name), std::vector{path}, std::move(load));
   };
-  watch(kModel, options_.model, [this](auto contents, bool validate_only) {
-    return LoadModel(contents.front(), validate_only, false);
+  watch(kModel, options_.model, [this](const FileContents& file, bool validate_only) {
+    return LoadModel(file, validate_only, false);
   });
-  watch("trial_model", options_.trial_model, [this](auto contents, bool validate_only) {
-    return LoadModel(contents.front(), validate_only, true);
+  watch("trial_model", options_.trial_model, [this](const FileContents& file, bool validate_only) {
+    return LoadModel(file, validate_only, true);
   });
-  watch(kPolicy, options_.policy, [this](auto contents, bool validate_only) {
-    return LoadPolicy(contents.front(), validate_only);
+  watch(kPolicy, options_.policy, [this](const FileContents& file, bool validate_only) {
+    return LoadPolicy(file, validate_only);
   });
 }
 
@@ -44,34 +44,37 @@ absl::Status Refresher::Start() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> Refresher::LoadModel(std::string_view bytes, bool validate_only,
+absl::StatusOr<std::string> Refresher::LoadModel(const FileContents& file, bool validate_only,
                                                  bool trial) {
-  SeriesNames no_series("", 0);
-  ADRANK_ASSIGN_OR_RETURN(
-      const auto model,
-      LoadedModel::FromBytes(bytes, codec_, validate_only ? no_series : app_names_));
-  if (validate_only) return model->index->version;
-  if (trial) {
-    next_.trial_model = model;
-    return model->index->version;
-  }
+  std::shared_ptr<const LoadedModel>& served = trial ? next_.trial_model : next_.model;
   // Loading the served model again must not cost the way back to its predecessor.
-  if (const uint64_t hash = StableHash(bytes); next_.model == nullptr || hash != model_hash_) {
-    next_.previous_model = std::exchange(next_.model, model);
-    previous_hash_ = std::exchange(model_hash_, hash);
-    next_.model_loaded_at = std::chrono::system_clock::now();
+  if (served == nullptr || served->file_hash != file.hash) {
+    SeriesNames no_series("", 0);
+    ADRANK_ASSIGN_OR_RETURN(
+        auto model, LoadedModel::FromFile(file, codec_, validate_only ? no_series : app_names_));
+    found_change_ = true;
+    if (validate_only) return model->index->version;
+    served.swap(model);
+    if (!trial) {
+      next_.previous_model = std::move(model);
+      next_.model_loaded_at = std::chrono::system_clock::now();
+    }
   }
-  next_.rolled_back = false;
-  return model->index->version;
+  if (!validate_only && !trial) next_.rolled_back = false;
+  return served->index->version;
 }
 
-absl::StatusOr<std::string> Refresher::LoadPolicy(std::string_view json, bool validate_only) {
-  ADRANK_ASSIGN_OR_RETURN(const Policies policies, Policies::FromJson(json));
+absl::StatusOr<std::string> Refresher::LoadPolicy(const FileContents& file, bool validate_only) {
+  if (file.hash == policy_hash_) return next_.policies->version();
+  ADRANK_ASSIGN_OR_RETURN(Policies policies, Policies::FromJson(file.texts.front()));
   if (policies.uses_trial_model() && options_.trial_model.empty()) {
     return Invalid("a policy uses TRIAL_MODEL, but the server was started without --trial-model");
   }
-  if (!validate_only) next_.policies = std::make_shared<Policies>(policies);
-  return policies.version();
+  found_change_ = true;
+  if (validate_only) return policies.version();
+  next_.policies = std::make_shared<Policies>(std::move(policies));
+  policy_hash_ = file.hash;
+  return next_.policies->version();
 }
 
 absl::Status Refresher::RefreshAll(bool force) {
@@ -153,21 +156,19 @@ absl::StatusOr<v1::ReloadModelResponse> Refresher::ValidateAll() {
     if (source.status().name == kModel) response.set_model_version(version);
     if (source.status().name == kPolicy) response.set_policy_version(version);
   }
-  response.set_changed(response.model_version() != next_.model->index->version ||
-                       response.policy_version() != next_.policies->version());
+  response.set_changed(found_change_);
   return response;
 }
 
 absl::StatusOr<v1::ReloadModelResponse> Refresher::Reload(bool validate_only) {
   return Await([&]() -> absl::StatusOr<v1::ReloadModelResponse> {
+    found_change_ = false;
     if (validate_only) return ValidateAll();
-    const State before = next_;
     ADRANK_RETURN_IF_ERROR(RefreshAll(true));
     v1::ReloadModelResponse response;
     response.set_model_version(next_.model->index->version);
     response.set_policy_version(next_.policies->version());
-    response.set_changed(next_.model != before.model ||
-                         response.policy_version() != before.policies->version());
+    response.set_changed(found_change_);
     return response;
   });
 }
@@ -180,7 +181,6 @@ absl::StatusOr<v1::RollbackModelResponse> Refresher::Rollback() {
                      next_.model->index->version);
     }
     next_.model = std::exchange(next_.previous_model, nullptr);
-    model_hash_ = previous_hash_;
     next_.rolled_back = true;
     next_.model_loaded_at = std::chrono::system_clock::now();
     Publish();

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -50,8 +51,8 @@ class Refresher {
   void RequestReload();
 
  private:
-  absl::StatusOr<std::string> LoadModel(std::string_view bytes, bool validate_only, bool trial);
-  absl::StatusOr<std::string> LoadPolicy(std::string_view json, bool validate_only);
+  absl::StatusOr<std::string> LoadModel(const FileContents& file, bool validate_only, bool trial);
+  absl::StatusOr<std::string> LoadPolicy(const FileContents& file, bool validate_only);
   absl::Status RefreshAll(bool force);
   absl::StatusOr<v1::ReloadModelResponse> ValidateAll();
   void Publish();
@@ -69,8 +70,8 @@ class Refresher {
   TokenCodec codec_;
   std::vector<FileSource> sources_;
   State next_;
-  uint64_t model_hash_ = 0;  // Of the files behind next_.model and next_.previous_model.
-  uint64_t previous_hash_ = 0;
+  std::optional<uint64_t> policy_hash_;  // Of the file behind next_.policies.
+  bool found_change_ = false;  // Whether a load has met a model or policy that was not served.
 
   mutable std::mutex mutex_;
   State published_;

@@ -10,19 +10,20 @@
 
 namespace adrank {
 
-absl::StatusOr<std::shared_ptr<const LoadedModel>> LoadedModel::FromBytes(std::string_view bytes,
-                                                                          const TokenCodec& codec,
-                                                                          SeriesNames& app_names) {
+absl::StatusOr<std::shared_ptr<const LoadedModel>> LoadedModel::FromFile(const FileContents& file,
+                                                                         const TokenCodec& codec,
+                                                                         SeriesNames& app_names) {
   // Millions of small messages come and go as a few large blocks.
   google::protobuf::ArenaOptions blocks;
   blocks.max_block_size = 1 << 20;
   google::protobuf::Arena arena(blocks);
   auto& model = *v1::Model::default_instance().New(&arena);
-  ADRANK_RETURN_IF_ERROR(DecodeModel(bytes, model));
+  ADRANK_RETURN_IF_ERROR(DecodeModel(file.texts.front(), model));
 
   auto loaded = std::make_shared<LoadedModel>();
   loaded->index = std::make_shared<IndexedModel>(model, codec);
   loaded->newest_data_date = model.newest_data_date();
+  loaded->file_hash = file.hash;
   loaded->app_series.resize(model.apps_size());
   std::vector<int> by_size(model.apps_size());
   std::iota(by_size.begin(), by_size.end(), 0);

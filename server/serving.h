@@ -3,12 +3,12 @@
 
 #include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/snapshot.h"
 #include "core/snapshot_cell.h"
 #include "core/status.h"
+#include "server/file_source.h"
 #include "server/series_names.h"
 
 namespace adrank {
@@ -23,14 +23,15 @@ struct LoadedModel {
   };
 
   // The apps with the most clicks are the first to get series.
-  static absl::StatusOr<std::shared_ptr<const LoadedModel>> FromBytes(std::string_view bytes,
-                                                                      const TokenCodec& codec,
-                                                                      SeriesNames& app_names);
+  static absl::StatusOr<std::shared_ptr<const LoadedModel>> FromFile(const FileContents& file,
+                                                                     const TokenCodec& codec,
+                                                                     SeriesNames& app_names);
 
   std::shared_ptr<const IndexedModel> index;
   std::vector<uint16_t> app_series;  // By position in the model.
   std::vector<FittedShares> fitted_shares;
   std::string newest_data_date;
+  uint64_t file_hash = 0;
 };
 
 struct Serving {

@@ -128,7 +128,9 @@ std::vector<FileSource> Tls::Sources() {
                          CheckedCopy& copy) {
     if (paths.front().empty()) return;
     sources.emplace_back(
-        name, paths, [&copy](auto pems, bool validate_only) -> absl::StatusOr<std::string> {
+        name, paths,
+        [&copy](const FileContents& contents, bool validate_only) -> absl::StatusOr<std::string> {
+          const std::vector<std::string>& pems = contents.texts;
           ADRANK_ASSIGN_OR_RETURN(const Checked checked, pems.size() == 2
                                                              ? CheckIdentity(pems[0], pems[1])
                                                              : CheckAuthorities(pems[0]));

@@ -54,6 +54,19 @@ def test_sighup_and_the_admin_call_reload_and_validating_does_not(serve, model):
     wait_for(lambda: server.version() == "v3")
 
 
+@pytest.mark.parametrize("edited", ["model", "trial", "policy"])
+def test_a_reload_reports_new_content_under_an_old_version(serve, model, tmp_path, edited):
+    trial, policy = pack(tmp_path / "trial.bin"), tmp_path / "policy.json"
+    policy.write_text('{"version": "p1"}')
+    server = serve(model, "--trial-model", trial, "--policy", policy, "--poll-seconds", 3600)
+    if edited == "policy":
+        policy.write_text('{"version": "p1", "default": {"tau": 0}}')
+    else:
+        pack(trial if edited == "trial" else model, factor=0.5)
+    changes = [server.reload(validate_only=only).changed for only in (True, False, True, False)]
+    assert changes == [True, True, False, False]
+
+
 def out_of_range(content):
     """A file with a right checksum, which `pack` would refuse to write."""
     schema = importlib.import_module("adrank.v1.model_pb2")
