@@ -119,6 +119,12 @@ void AddFit(Command program) {
       .Add("--previous", flags->previous,
            "A model to keep the pivot of, and whatever the logs lack")
       .Shown("FILE");
+  command
+      .Add("--keep-absent-fits", options.keep_absent_fits,
+           "For how many fits in a row to keep an ad that is in neither the feedback log nor the "
+           "ad table")
+      .Range(0, 1e6)
+      .Needs("--previous");
   command.Add("--model-version", options.version,
               "The model's name (default: a hash of its content)");
   command.Add("--report", flags->report, "An HTML page of charts and tables to write")

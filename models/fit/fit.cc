@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "core/model_file.h"
 #include "core/text.h"
 #include "models/dwell/click_log.h"
@@ -118,17 +120,28 @@ class ModelFit {
       ad.set_hide_rate(fit.rates[i]);
     }
     int64_t carried = 0;
+    int64_t dropped = 0;
     for (const v1::Ad& ad : options_.previous.ads()) {
       const auto found = std::ranges::lower_bound(feedback.ad_ids, ad.ad_id());
       const auto i = static_cast<int>(found - feedback.ad_ids.begin());
       const bool listed = found != feedback.ad_ids.end() && *found == ad.ad_id();
       if (listed && !feedback.table.RowsOf(i).empty()) continue;
-      *(listed ? model.mutable_ads(i) : model.add_ads()) = ad;
+      if (!listed && std::cmp_greater_equal(ad.absent_fits(), options_.keep_absent_fits)) {
+        ++dropped;
+        continue;
+      }
+      v1::Ad& kept = *(listed ? model.mutable_ads(i) : model.add_ads());
+      kept.set_ad_id(ad.ad_id());
+      kept.set_hide_rate(ad.hide_rate());
+      if (!listed) kept.set_absent_fits(ad.absent_fits() + 1);
       ++carried;
     }
     if (carried > 0)
       read_.push_back(fmt::format("Ads without impressions that keep their previous rates: {}.",
                                   WithCommas(carried)));
+    if (dropped > 0)
+      read_.push_back(fmt::format("Ads dropped for being absent past --keep-absent-fits: {}.",
+                                  WithCommas(dropped)));
   }
 
   void Describe() {

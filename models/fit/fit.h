@@ -20,6 +20,8 @@ struct FitOptions {
   HideOptions hides;
   // Supplies a half for which there is no log, the apps and ads that the logs lack, and the pivot.
   v1::Model previous;
+  // Ads come and go, so a model that kept them all would grow with every refit.
+  int keep_absent_fits = 90;
   std::string version;
   bool analyze = false;  // Also make the charts and the analyses of feedback, which take longer.
 };

@@ -128,6 +128,22 @@ def test_previous_keeps_the_rates_of_ads_that_the_new_log_lacks(logs, tmp_path):
     assert show(tmp_path / "next")["apps"] == show(logs / "model.bin")["apps"]
 
 
+def test_an_ad_is_dropped_once_it_has_been_absent_from_too_many_fits_in_a_row(tmp_path):
+    model = pack(tmp_path / "model.bin", calm="paused")
+    log, table = tmp_path / "feedback.csv", tmp_path / "ads.csv"
+    log.write_text("ad_id,impressions,hides\nrunning,1000,2\n")
+    table.write_text("ad_id\nrunning\npaused\n")
+
+    def rate_after_refit(*options):
+        keep = ["--previous", model, "--keep-absent-fits", 2]
+        adrank("fit", "--feedback", log, *keep, "--out", model, *options)
+        return {ad["ad_id"]: ad["hide_rate"] for ad in show(model)["ads"]}.get("paused")
+
+    assert [rate_after_refit(), rate_after_refit()] == [0.0004, 0.0004]
+    assert rate_after_refit("--ads", table) == 0.0004
+    assert [rate_after_refit() for _ in range(3)] == [0.0004, 0.0004, None]
+
+
 @pytest.mark.parametrize(
     ("column", "dwell", "remedy"),
     [("dwell_ms", 25, "--column dwell_s="), ("dwell_s", 25_000, "--column dwell_ms=")],
