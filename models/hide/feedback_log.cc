@@ -34,11 +34,6 @@ absl::StatusOr<FeatureLists> ParseLists(const FeedbackInput& input) {
 
 using ValueTotals = std::vector<absl::flat_hash_map<double, Totals>>;  // By user feature.
 
-void AddTo(Totals& totals, double trials, double successes) {
-  totals.trials += trials;
-  totals.successes += successes;
-}
-
 // The first of two passes, where user features are binned. Bins depend on all rows, and without
 // them nearly every row would be a kind of user of its own.
 class ValueSink final : public RowSink {
@@ -50,14 +45,13 @@ class ValueSink final : public RowSink {
     columns_.Read(row, values_);
     for (size_t i = 0; i < own_.size() && row.ok() && values_.impressions > 0; ++i) {
       if (values_.user_numbers[i])
-        AddTo(own_[i][*values_.user_numbers[i] + 0.0], values_.impressions, values_.hides);
+        own_[i][*values_.user_numbers[i] + 0.0].Add({values_.impressions, values_.hides});
     }
   }
 
   absl::Status Commit() override {
     for (size_t i = 0; i < own_.size(); ++i) {
-      for (const auto& [value, totals] : own_[i])
-        AddTo(all_[i][value], totals.trials, totals.successes);
+      for (const auto& [value, totals] : own_[i]) all_[i][value].Add(totals);
     }
     return absl::OkStatus();
   }
@@ -122,7 +116,7 @@ void ChooseUserBins(const ValueTotals& values, std::vector<Feature>& features, F
     std::vector<Totals>& quartiles = feedback.quartiles[features[i].name];
     quartiles.resize(quarters.edges->size() + 1);
     for (const auto& [value, totals] : values[i]) {
-      AddTo(quartiles[BinOf(*quarters.edges, value)], totals.trials, totals.successes);
+      quartiles[BinOf(*quarters.edges, value)].Add(totals);
     }
   }
 }

@@ -102,9 +102,8 @@ absl::Status FitTwoStage(const BinomialTable& table, std::span<const Feature> fe
   for (size_t ad = 0; ad < table.item_count(); ++ad) {
     Totals expected;
     for (const BinomialRow& row : table.RowsOf(ad)) {
-      expected.trials += row.trials;
-      expected.successes +=
-          row.trials * (prone.level_of[row.context] == 1 ? fit.prone_rates : fit.rates)[ad];
+      const double rate = (prone.level_of[row.context] == 1 ? fit.prone_rates : fit.rates)[ad];
+      expected.Add({row.trials, row.trials * rate});
     }
     fit.audience_rates.push_back(expected.rate());
   }
@@ -143,8 +142,7 @@ absl::Status FitJoint(const BinomialTable& table, std::span<const Feature> featu
   tbb::parallel_for(size_t{0}, table.item_count(), [&](size_t ad) {
     Totals expected;
     for (const BinomialRow& row : table.RowsOf(ad)) {
-      expected.trials += row.trials;
-      expected.successes += row.trials * scorer.Rate(row.context, ad);
+      expected.Add({row.trials, row.trials * scorer.Rate(row.context, ad)});
     }
     fit.audience_rates[ad] = expected.rate();
   });

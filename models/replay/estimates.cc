@@ -130,8 +130,7 @@ absl::StatusOr<Judge> JudgeFromFeedback(const BinomialTable& held_out,
   double weighted_trials = 0;
   for (size_t ad = 0; ad < ads.size(); ++ad) {
     for (const BinomialRow& row : held_out.RowsOf(ad)) {
-      ads[ad] = {ads[ad].trials + row.trials * odds[row.context],
-                 ads[ad].successes + row.successes};
+      ads[ad].Add({row.trials * odds[row.context], row.successes});
     }
     weighted_trials += ads[ad].trials;
   }

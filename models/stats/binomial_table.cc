@@ -62,9 +62,7 @@ std::vector<Totals> TotalsBy(const BinomialTable& table, Side side) {
   std::vector<Totals> totals(side == Side::kContext ? table.context_count : table.item_count());
   for (size_t item = 0; item < table.item_count(); ++item) {
     for (const BinomialRow& row : table.RowsOf(item)) {
-      Totals& total = totals[side == Side::kContext ? row.context : item];
-      total.trials += row.trials;
-      total.successes += row.successes;
+      totals[side == Side::kContext ? row.context : item].Add({row.trials, row.successes});
     }
   }
   return totals;
@@ -72,8 +70,7 @@ std::vector<Totals> TotalsBy(const BinomialTable& table, Side side) {
 
 Totals TotalsOf(const BinomialTable& table) {
   Totals total;
-  for (const BinomialRow& row : table.rows)
-    total = {total.trials + row.trials, total.successes + row.successes};
+  for (const BinomialRow& row : table.rows) total.Add({row.trials, row.successes});
   return total;
 }
 
@@ -81,10 +78,7 @@ std::vector<Totals> TotalsByLevel(const BinomialTable& table, int factor) {
   const Factor& by = table.factors[factor];
   const std::vector<Totals> members = TotalsBy(table, by.side);
   std::vector<Totals> totals(by.levels.size());
-  for (size_t i = 0; i < members.size(); ++i) {
-    totals[by.level_of[i]].trials += members[i].trials;
-    totals[by.level_of[i]].successes += members[i].successes;
-  }
+  for (size_t i = 0; i < members.size(); ++i) totals[by.level_of[i]].Add(members[i]);
   return totals;
 }
 

@@ -66,6 +66,10 @@ struct BinomialTable {
 };
 
 struct Totals {
+  void Add(const Totals& other) {
+    trials += other.trials;
+    successes += other.successes;
+  }
   double rate() const { return successes / trials; }
 
   double trials = 0;
