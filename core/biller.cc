@@ -1,7 +1,5 @@
 #include "core/biller.h"
 
-#include <sodium.h>
-
 #include "core/charge.h"
 #include "core/limits.h"
 
@@ -50,8 +48,7 @@ absl::Status Biller::Bill(const Snapshot& snapshot, std::string_view policy, con
     apps.Token(current, settings.billing_rule, click.app_id(), *charge.mutable_billing_token());
   } else {
     // Most tokens are the current one, whose terms are at hand.
-    const std::string& ours = current.tokens[settings.billing_rule - 1];
-    if (token.size() != ours.size() || sodium_memcmp(token.data(), ours.data(), ours.size()) != 0) {
+    if (!IsSameToken(token, current.tokens[settings.billing_rule - 1])) {
       ADRANK_RETURN_IF_ERROR(apps.codec().Decode(token, click.app_id(), decoded_));
       terms_ = &decoded_;
     }

@@ -60,6 +60,19 @@ bool Understood(const v1::BillingTerms& terms) {
 
 }  // namespace
 
+bool IsSameToken(std::string_view given, std::string_view ours) {
+  // In blocks, the last of which overlaps. sodium_memcmp goes by the byte, and takes as long as all
+  // the rest of billing a click.
+  constexpr size_t kBlock = crypto_verify_16_BYTES;
+  if (given.size() != ours.size() || ours.size() < kBlock) return false;
+  int differs = 0;
+  for (size_t next = 0; next < ours.size(); next += kBlock) {
+    const size_t at = std::min(next, ours.size() - kBlock);
+    differs |= crypto_verify_16(BytesOf(given) + at, BytesOf(ours) + at);
+  }
+  return differs == 0;
+}
+
 absl::StatusOr<TokenCodec> TokenCodec::FromKeys(std::string_view lines) {
   if (sodium_init() < 0) return absl::InternalError("libsodium did not start");
   TokenCodec codec;

@@ -11,6 +11,9 @@
 
 namespace adrank {
 
+// In a time that does not tell where they differ.
+bool IsSameToken(std::string_view given, std::string_view ours);
+
 // Makes and checks tokens. Without keys the tag is a checksum, which catches damage and mix-ups;
 // with keys it is HMAC-SHA-256, which also catches forgery. Any thread may use a const one.
 class TokenCodec {
