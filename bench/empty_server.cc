@@ -10,11 +10,11 @@ namespace {
 
 class EmptyHandler final : public Handler {
  public:
-  grpc::Status Handle(Rpc rpc, grpc::ByteBuffer& payload) override {
+  grpc::Status Handle(Rpc rpc, grpc::ByteBuffer& payload, GiveWayFunction give_way) override {
     const auto nothing = [](const auto&, auto&) { return grpc::Status::OK; };
-    return rpc == kRank   ? rank_.Exchange(payload, nothing)
-           : rpc == kBill ? bill_.Exchange(payload, nothing)
-                          : batch_.Exchange(payload, nothing);
+    return rpc == kRank   ? rank_.Exchange(payload, give_way, nothing)
+           : rpc == kBill ? bill_.Exchange(payload, give_way, nothing)
+                          : batch_.Exchange(payload, give_way, nothing);
   }
   void CountExpired(Rpc) override {}
 

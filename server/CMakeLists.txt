@@ -11,9 +11,9 @@ adrank_library(adrank_server
   decision_log.cc
   exposure.cc
   file_source.cc
-  handler.cc
   health_service.cc
   metrics.cc
+  payload.cc
   refresher.cc
   send_batch.cc
   serve.cc

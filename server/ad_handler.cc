@@ -7,6 +7,8 @@
 namespace adrank {
 namespace {
 
+constexpr int kClicksPerTurn = 128;
+
 grpc::Status ToGrpc(const absl::Status& status) {
   if (status.ok()) return grpc::Status::OK;
   return {static_cast<grpc::StatusCode>(status.code()), MessageOf(status)};
@@ -14,28 +16,28 @@ grpc::Status ToGrpc(const absl::Status& status) {
 
 }  // namespace
 
-grpc::Status AdHandler::Handle(Rpc rpc, grpc::ByteBuffer& payload) {
+grpc::Status AdHandler::Handle(Rpc rpc, grpc::ByteBuffer& payload, GiveWayFunction give_way) {
   const auto start = std::chrono::steady_clock::now();
-  grpc::Status status = Dispatch(rpc, payload);
+  grpc::Status status = Dispatch(rpc, payload, give_way);
   const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
   stats_.rpcs[rpc].Record(status.ok() ? kAnswered : kMalformed, elapsed.count());
   return status;
 }
 
-grpc::Status AdHandler::Dispatch(Rpc rpc, grpc::ByteBuffer& payload) {
+grpc::Status AdHandler::Dispatch(Rpc rpc, grpc::ByteBuffer& payload, GiveWayFunction give_way) {
   const ServingCell::Pin serving = cell_.Read(reader_);
   switch (rpc) {
     case kRank:
-      return rank_.Exchange(payload, [&](const auto& request, auto& response) {
+      return rank_.Exchange(payload, give_way, [&](const auto& request, auto& response) {
         return ToGrpc(Rank(kRank, *serving, request, response));
       });
     case kRankBatch:
-      return rank_batch_.Exchange(payload, [&](const auto& request, auto& response) {
+      return rank_batch_.Exchange(payload, give_way, [&](const auto& request, auto& response) {
         return ToGrpc(RankBatch(*serving, request, response));
       });
     default:
-      return bill_.Exchange(payload, [&](const auto& request, auto& response) {
-        return ToGrpc(Bill(*serving, request, response));
+      return bill_.Exchange(payload, give_way, [&](const auto& request, auto& response) {
+        return ToGrpc(Bill(*serving, request, response, give_way));
       });
   }
 }
@@ -88,9 +90,10 @@ absl::Status AdHandler::RankBatch(const Serving& serving, const v1::RankBatchReq
 }
 
 absl::Status AdHandler::Bill(const Serving& serving, const v1::BillRequest& request,
-                             v1::BillResponse& response) {
+                             v1::BillResponse& response, GiveWayFunction give_way) {
   ADRANK_RETURN_IF_ERROR(Biller::Check(serving.snapshot, request));
   for (const v1::Click& click : request.clicks()) {
+    if (response.charges_size() % kClicksPerTurn == 0) give_way();
     v1::Charge& charge = *response.add_charges();
     if (const absl::Status status = biller_.Bill(serving.snapshot, request.policy(), click, charge);
         !status.ok()) {
@@ -105,6 +108,7 @@ absl::Status AdHandler::Bill(const Serving& serving, const v1::BillRequest& requ
     app.discounted_micros.Add(static_cast<double>(charge.discount_micros()));
     if (biller_.app_index() == kUnknownApp) stats_.rpcs[kBill].unknown_apps.Add();
   }
+  give_way();
   return absl::OkStatus();
 }
 

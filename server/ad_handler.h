@@ -12,21 +12,21 @@ namespace adrank {
 
 class AdHandler final : public Handler {
  public:
-  // `reader` is this thread's index in `cell`. `sampler` may be null.
+  // `reader` is this handler's index in `cell`. `sampler` may be null.
   AdHandler(ServingCell& cell, size_t reader, WorkerStats& stats, DecisionSampler* sampler)
       : cell_(cell), reader_(reader), stats_(stats), sampler_(sampler) {}
 
-  grpc::Status Handle(Rpc rpc, grpc::ByteBuffer& payload) override;
+  grpc::Status Handle(Rpc rpc, grpc::ByteBuffer& payload, GiveWayFunction give_way) override;
   void CountExpired(Rpc rpc) override { stats_.rpcs[rpc].results[kExpired].Add(); }
 
  private:
-  grpc::Status Dispatch(Rpc rpc, grpc::ByteBuffer& payload);
+  grpc::Status Dispatch(Rpc rpc, grpc::ByteBuffer& payload, GiveWayFunction give_way);
   absl::Status Rank(Rpc rpc, const Serving& serving, const v1::RankRequest& request,
                     v1::RankResponse& response);
   absl::Status RankBatch(const Serving& serving, const v1::RankBatchRequest& request,
                          v1::RankBatchResponse& response);
   absl::Status Bill(const Serving& serving, const v1::BillRequest& request,
-                    v1::BillResponse& response);
+                    v1::BillResponse& response, GiveWayFunction give_way);
 
   ServingCell& cell_;
   const size_t reader_;

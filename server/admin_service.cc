@@ -39,15 +39,10 @@ absl::StatusOr<int> AdminService::Start(const std::string& address,
   if (!token_file_.empty()) ADRANK_RETURN_IF_ERROR(ReadAdminToken(token_file_).status());
   grpc::ServerBuilder builder;
   builder.RegisterService(this);
-  // With a queue of ours to poll, the threads of the synchronous API do not.
+  // With a queue of ours, the threads of the synchronous API do not poll. Nor do we: all pollers
+  // share one epoll set, so any but the workers would take their events and hold up their calls.
   queue_ = builder.AddCompletionQueue();
   return Listen(builder, address, std::move(credentials), server_);
-}
-
-void AdminService::Poll() {
-  void* tag = nullptr;
-  bool ok = false;
-  queue_->AsyncNext(&tag, &ok, std::chrono::system_clock::now());
 }
 
 bool AdminService::Authorized(const grpc::ServerContext& context) const {

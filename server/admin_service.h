@@ -19,14 +19,9 @@ class AdminService final : public v1::AdminService::Service {
   AdminService(Refresher& refresher, std::string token_file, int worker_count);
   ~AdminService() override;
 
-  // Returns the port.
+  // Returns the port. Calls are taken only while the data port's workers run: they poll for both.
   absl::StatusOr<int> Start(const std::string& address,
                             std::shared_ptr<grpc::ServerCredentials> credentials);
-
-  // Call it a few times a second. All of gRPC's polling threads share one epoll set, so one that
-  // blocked there for this port would take the workers' events and have to wake them. The workers
-  // poll for this port too; this call is for a gRPC in which they do not.
-  void Poll();
 
   grpc::Status ReloadModel(grpc::ServerContext* context, const v1::ReloadModelRequest* request,
                            v1::ReloadModelResponse* response) override;

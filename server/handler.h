@@ -1,56 +1,39 @@
 // What the transport asks of the code that answers, and the messages that such code reuses.
 #pragma once
 
-#include <grpcpp/impl/codegen/proto_utils.h>
-#include <grpcpp/support/byte_buffer.h>
-#include <grpcpp/support/status.h>
-
-#include <tuple>
 #include <utility>
 
+#include "server/payload.h"
 #include "server/worker_stats.h"
 
 namespace adrank {
 
-// Each thread has its own.
+// Each belongs to one thread, and answers one call at a time.
 class Handler {
  public:
   virtual ~Handler() = default;
 
-  // Replaces the request in `payload` with the response, unless it returns an error.
-  virtual grpc::Status Handle(Rpc rpc, grpc::ByteBuffer& payload) = 0;
+  // Replaces the request in `payload` with the response, unless it returns an error. A long Bill
+  // calls `give_way` every few dozen microseconds.
+  virtual grpc::Status Handle(Rpc rpc, grpc::ByteBuffer& payload, GiveWayFunction give_way) = 0;
 
   // The transport skipped a call whose deadline had passed.
   virtual void CountExpired(Rpc rpc) = 0;
 };
 
-// Looks without parsing: 4 MiB of empty entries would take half a gigabyte as messages.
-bool HasFarTooManyEntries(grpc::ByteBuffer& request);
-
-// One request and one response message that serve every call of a thread. They stay in its cache
+// One request and one response message that serve every call of a handler. They stay in the cache
 // and keep their memory, so that parsing and answering need not allocate.
 template <typename Request, typename Response>
 class ReusedMessages {
  public:
   // `answer(request, response)` returns a grpc::Status.
   template <typename Answer>
-  grpc::Status Exchange(grpc::ByteBuffer& payload, Answer answer) {
+  grpc::Status Exchange(grpc::ByteBuffer& payload, GiveWayFunction give_way, Answer answer) {
     const size_t size = payload.Length();
     response_.Clear();
-    if (HasFarTooManyEntries(payload)) {
-      return {grpc::StatusCode::INVALID_ARGUMENT,
-              "the request has far more candidates, clicks or auctions than the limit"};
-    }
-    const grpc::Status status =
-        grpc::SerializationTraits<Request>::Deserialize(&payload, &request_).ok()
-            ? answer(std::as_const(request_), response_)
-            : grpc::Status(grpc::StatusCode::INVALID_ARGUMENT,
-                           "the request is not valid Protobuf, or has a string that is not UTF-8");
-    if (status.ok()) {
-      grpc::Slice bytes(response_.ByteSizeLong());
-      std::ignore = response_.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(bytes.begin()));
-      grpc::ByteBuffer(&bytes, 1).Swap(&payload);
-    }
+    grpc::Status status = ParsePayload(payload, request_, give_way);
+    if (status.ok()) status = answer(std::as_const(request_), response_);
+    if (status.ok()) WritePayload(response_, payload, give_way);
     ShedMemory(size);
     return status;
   }

@@ -27,8 +27,10 @@ class Signals {
     pthread_sigmask(SIG_BLOCK, &set_, nullptr);
   }
 
+  int Wait() const { return sigwaitinfo(&set_, nullptr); }
+
   // The next signal, or -1 after a tenth of a second.
-  int Wait() const {
+  int WaitBriefly() const {
     const timespec timeout = {0, 100'000'000};
     return sigtimedwait(&set_, nullptr, &timeout);
   }
@@ -100,7 +102,6 @@ absl::Status Serve(const ServerOptions& options) {
 
   int signal = 0;
   while (signal != SIGINT && signal != SIGTERM) {
-    admin.Poll();
     signal = signals.Wait();
     if (signal == SIGHUP) refresher.RequestReload();
   }
@@ -117,7 +118,8 @@ absl::Status Serve(const ServerOptions& options) {
   }).detach();
   transport.SetNotServing();
   const auto grace_end = std::chrono::steady_clock::now() + grace;
-  while (std::chrono::steady_clock::now() < grace_end && signals.Wait() != SIGINT) admin.Poll();
+  while (std::chrono::steady_clock::now() < grace_end && signals.WaitBriefly() != SIGINT) {
+  }
   exposer->RemoveCollectable(metrics);
   transport.Shutdown(drain);
   spdlog::info("stopped");

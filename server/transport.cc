@@ -3,11 +3,15 @@
 #include <absl/synchronization/mutex.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 
+#include <cstdlib>
+
 #include "core/limits.h"
 
 namespace adrank {
 
 void InitGrpc() {
+  // The default. Under any other, the workers would not poll for the admin port.
+  setenv("GRPC_POLL_STRATEGY", "epoll1", 1);  // NOLINT(concurrency-mt-unsafe): no thread runs yet.
   // Debian builds Abseil with this debugging aid on, and gRPC locks several times a call.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 #if GOOGLE_PROTOBUF_VERSION < 4022000

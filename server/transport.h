@@ -25,7 +25,7 @@ absl::StatusOr<int> Listen(grpc::ServerBuilder& builder, const std::string& addr
 
 class Transport {
  public:
-  // Makes the handler of one thread. Indexes run from 0 to HandlerCount.
+  // Makes one of the two handlers of a worker. Indexes run from 0 to HandlerCount.
   using HandlerFactory = std::function<std::unique_ptr<Handler>(size_t index)>;
   static size_t HandlerCount(const TransportOptions& options) { return 2 * options.workers; }
 

@@ -3,8 +3,8 @@
 #include <pthread.h>
 
 #include <optional>
+#include <utility>
 
-#include "server/send_batch.h"
 #include "server/threads.h"
 
 namespace adrank {
@@ -16,6 +16,8 @@ constexpr size_t kLargeCallBytes = 8 << 10;
 constexpr int kAwaitedCalls = 64;
 // About 20 small calls: enough to spread the cost of a packet, and little beside a network's delay.
 constexpr std::chrono::microseconds kLongestHold(100);
+// How many events a large Bill lets by at a time, so that it also ends on a saturated worker.
+constexpr int kEventsPerTurn = 32;
 
 // gRPC cannot reuse these, so they are made afresh in place.
 struct CallState {
@@ -43,32 +45,32 @@ class Worker::Call final : public Event {
   }
 
   void Completed(bool ok) override {
-    if (!ok || answered_ || worker_.stopped_) {
-      state_.reset();
-      worker_.idle_calls_.push_back(this);
-      return;
-    }
+    if (!ok || answered_ || worker_.stopped_) return Release();
     answered_ = true;
-    const Rpc rpc = rpc_;
-    if (rpc == kBill && IsLarge()) {
-      const std::lock_guard lock(worker_.bulk_mutex_);
+    if (rpc_ == kBill && IsLarge()) {
       worker_.bulk_calls_.push_back(this);
-      worker_.bulk_wake_.notify_one();
     } else {
-      Answer(*worker_.handler_);
+      Answer(*worker_.handler_, [] {});
     }
-    worker_.Await(rpc);
+    worker_.Await(rpc_);
   }
 
-  void Answer(Handler& handler) {
+  void Answer(Handler& handler, GiveWayFunction give_way) {
     grpc::Status status;
     if (IsLarge() && state_->context.deadline() < std::chrono::system_clock::now()) {
       handler.CountExpired(rpc_);
       status = {grpc::StatusCode::DEADLINE_EXCEEDED, "the deadline passed while the call waited"};
     } else {
-      status = handler.Handle(rpc_, state_->payload);
+      status = handler.Handle(rpc_, state_->payload, give_way);
     }
+    // The queue may have closed while the handler gave way.
+    if (worker_.stopped_) return Release();
     state_->responder.Finish(state_->payload, status, tag());
+  }
+
+  void Release() {
+    state_.reset();
+    worker_.idle_calls_.push_back(this);
   }
 
  private:
@@ -85,7 +87,8 @@ Worker::Worker(RawAdService& service, std::unique_ptr<grpc::ServerCompletionQueu
     : service_(service),
       queue_(std::move(queue)),
       handler_(std::move(handler)),
-      bulk_handler_(std::move(bulk_handler)) {}
+      bulk_handler_(std::move(bulk_handler)),
+      sends_(kLongestHold) {}
 
 Worker::~Worker() {
   if (stopped_) return;
@@ -103,14 +106,13 @@ void Worker::Start() {
     Run();
   });
   pthread_getcpuclockid(thread_.native_handle(), &cpu_clock_);
-  bulk_thread_ = std::jthread([this](const std::stop_token& stop) { RunBulkLane(stop); });
 }
 
 void Worker::Stop(std::function<void()> last_words) {
-  bulk_thread_ = {};
   // The worker closes its own queue, because awaiting a call on a closed queue aborts.
   FunctionEvent stop([&](bool) {
     stopped_ = true;
+    for (Call* call : std::exchange(bulk_calls_, {})) call->Release();
     last_words();
     queue_->Shutdown();
   });
@@ -135,29 +137,31 @@ void Worker::Await(Rpc rpc) {
 }
 
 void Worker::Run() {
-  SendBatch batch(kLongestHold);
-  while (true) {
-    void* tag = nullptr;
-    bool ok = false;
-    const auto wait = batch.holding() ? gpr_inf_past : gpr_inf_future;
-    const auto status = queue_->AsyncNext(&tag, &ok, wait(GPR_CLOCK_MONOTONIC));
-    if (status == grpc::CompletionQueue::SHUTDOWN) return;
-    batch.Run([&] {
-      if (status == grpc::CompletionQueue::GOT_EVENT) static_cast<Event*>(tag)->Completed(ok);
-    });
+  while (TakeEvent(bulk_calls_.empty()) != grpc::CompletionQueue::SHUTDOWN) {
+    if (bulk_calls_.empty()) continue;
+    Call* call = bulk_calls_.front();
+    bulk_calls_.pop_front();
+    GiveWay();
+    call->Answer(*bulk_handler_, [this] { GiveWay(); });
   }
 }
 
-void Worker::RunBulkLane(const std::stop_token& stop) {
-  MakeIdleThread("bulk-bills");
-  std::unique_lock lock(bulk_mutex_);
-  while (bulk_wake_.wait(lock, stop, [this] { return !bulk_calls_.empty(); })) {
-    Call* call = bulk_calls_.front();
-    bulk_calls_.pop_front();
-    lock.unlock();
-    call->Answer(*bulk_handler_);
-    lock.lock();
+grpc::CompletionQueue::NextStatus Worker::TakeEvent(bool may_sleep) {
+  void* tag = nullptr;
+  bool ok = false;
+  const auto until = may_sleep && !sends_.holding() ? gpr_inf_future : gpr_inf_past;
+  const auto status = queue_->AsyncNext(&tag, &ok, until(GPR_CLOCK_MONOTONIC));
+  sends_.Run([&] {
+    if (status == grpc::CompletionQueue::GOT_EVENT) static_cast<Event*>(tag)->Completed(ok);
+  });
+  return status;
+}
+
+void Worker::GiveWay() {
+  for (int i = 0; i < kEventsPerTurn; ++i) {
+    if (TakeEvent(false) != grpc::CompletionQueue::GOT_EVENT) return;
   }
+  sends_.Run([] {});
 }
 
 }  // namespace adrank

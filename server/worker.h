@@ -1,19 +1,18 @@
-// The threads that take AdService calls: one per completion queue, and a lane for large Bills.
+// The threads that take AdService calls: one per completion queue.
 #pragma once
 
 #include <grpcpp/alarm.h>
 #include <grpcpp/grpcpp.h>
 
-#include <condition_variable>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <thread>
 #include <vector>
 
 #include "adrank/v1/ad_service.grpc.pb.h"
 #include "server/event.h"
 #include "server/handler.h"
+#include "server/send_batch.h"
 
 namespace adrank {
 
@@ -23,8 +22,9 @@ using RawAdService = v1::AdService::WithRawMethod_Rank<v1::AdService::WithRawMet
 
 class Worker {
  public:
-  // `bulk_handler` answers large Bills on a background thread. Such a call takes milliseconds,
-  // which every Rank behind it on the queue would otherwise wait.
+  // A large Bill takes milliseconds, which every Rank behind it would wait. So `bulk_handler`
+  // answers those, one at a time, and `handler` answers other calls whenever that gives way. A
+  // thread of low priority would not do: preempted inside gRPC, it holds up its whole connection.
   Worker(RawAdService& service, std::unique_ptr<grpc::ServerCompletionQueue> queue,
          std::unique_ptr<Handler> handler, std::unique_ptr<Handler> bulk_handler);
   ~Worker();
@@ -45,7 +45,8 @@ class Worker {
 
   void Await(Rpc rpc);
   void Run();
-  void RunBulkLane(const std::stop_token& stop);
+  grpc::CompletionQueue::NextStatus TakeEvent(bool may_sleep);
+  void GiveWay();
 
   RawAdService& service_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
@@ -55,15 +56,12 @@ class Worker {
   // The worker's own. Calls are pooled; the streams that clients may open bound their number.
   std::vector<std::unique_ptr<Call>> calls_;
   std::vector<Call*> idle_calls_;
-  bool stopped_ = false;
-
-  std::mutex bulk_mutex_;
-  std::condition_variable_any bulk_wake_;
   std::deque<Call*> bulk_calls_;
+  SendBatch sends_;
+  bool stopped_ = false;
 
   clockid_t cpu_clock_ = {};
   std::thread thread_;
-  std::jthread bulk_thread_;
 };
 
 }  // namespace adrank

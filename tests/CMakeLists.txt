@@ -24,7 +24,8 @@ adrank_test(allocation_test LIBRARIES test_support bench_load SOURCES core/alloc
 adrank_test(snapshot_cell_test SOURCES core/snapshot_cell_test.cc)
 adrank_test(server_test LIBRARIES test_support adrank_server SOURCES
   server/send_batch_test.cc
-  server/threads_test.cc)
+  server/threads_test.cc
+  server/transport_test.cc)
 adrank_test(models_test LIBRARIES test_support adrank_models Boost::headers hwy::hwy ZLIB::ZLIB PkgConfig::zstd SOURCES
   models/click_fit_test.cc
   models/hide_fit_test.cc

@@ -6,7 +6,7 @@ import os
 
 import pytest
 from programs import BUILD, ROOT, adrank, data, need, pack, run, show, wait_for
-from serving import STUBS, api, auction, click, failure, health_api
+from serving import STUBS, api, auction, click, failure, health_api, under_load
 
 
 def test_grpcurl_gets_right_answers_from_a_model_of_real_logs(serve, tmp_path):
@@ -155,12 +155,32 @@ def test_a_full_bill_with_tokens_fits_a_default_client(serve, logs):
     assert charges[-1].accidental_probability > 0.8 and charges[-1].HasField("long_click")
 
 
+def test_large_bills_and_the_calls_that_they_give_way_to_each_get_their_own_answer(serve, model):
+    server = serve(model, "--workers", 1)
+
+    def bill(count):
+        charges = server.bill(*(click(click_id=str(i), cpc_micros=100 * i) for i in range(count)))
+        assert [(c.click_id, c.charge_micros) for c in charges] == [
+            (str(i), 79 * i) for i in range(count)
+        ]
+
+    def small_calls():
+        bill(3)
+        return server.ads.Rank(auction()).winners[0].price_micros
+
+    with under_load(small_calls) as prices, under_load(lambda: bill(10_000), 2) as large:
+        wait_for(lambda: len(large) >= 10 and len(prices) >= 10)
+    assert set(prices) == {484_500}
+
+
 def test_a_large_call_past_its_deadline_is_skipped(serve, model):
     server = serve(model, "--workers", 1)
-    large = api.BillRequest(clicks=[click()] * 10_000)
+    # Serialized once, so that the calls come far faster than they can be answered.
+    large = api.BillRequest(clicks=[click()] * 10_000).SerializeToString()
+    bill = server.channel.unary_unary("/adrank.v1.AdService/Bill")
 
     def some_expired():
-        calls = [server.ads.Bill.future(large, timeout=0.05) for _ in range(100)]
+        calls = [bill.future(large, timeout=0.05) for _ in range(100)]
         for call in calls:
             call.exception()
         return server.metrics()['adrank_requests_total{rpc="Bill",code="DEADLINE_EXCEEDED"}']

@@ -8,7 +8,7 @@ import socket
 import grpc
 import pytest
 from programs import BUILD, ROOT, run, wait_for
-from serving import NO_PROXY, api_stubs, auction, health_api, under_load
+from serving import NO_PROXY, admin_api, api, api_stubs, auction, click, health_api, under_load
 
 
 def test_a_port_that_is_in_use_stops_the_start(serve, model):
@@ -30,6 +30,21 @@ def test_workers_follow_the_cpus_that_the_process_may_use():
         "taskset", "-c", min(os.sched_getaffinity(0)), BUILD / "bin/adrank-server", "--help"
     )
     assert re.search(r"--workers.*=1\s", usage)
+
+
+def test_the_admin_port_answers_whatever_poller_the_environment_asks_for(serve, model, monkeypatch):
+    monkeypatch.setenv("GRPC_POLL_STRATEGY", "poll")
+    server = serve(model)
+    assert server.admin.GetStatus(admin_api.GetStatusRequest(), timeout=30).model_version == "v1"
+
+
+def test_a_stop_amid_large_bills_is_clean(serve, model):
+    large = api.BillRequest(clicks=[click()] * 10_000)
+    for _ in range(3):
+        server = serve(model, "--workers", 1, "--grace-seconds", 0, "--drain-seconds", 0)
+        calls = [server.ads.Bill.future(large, timeout=60) for _ in range(40)]
+        assert len(calls[0].result().charges) == 10_000
+        server.stop(signal.SIGTERM)
 
 
 def test_sigterm_says_not_serving_goes_on_answering_and_exits_with_a_watch_open(serve, model):
