@@ -36,15 +36,12 @@ void ClickCounter::Batch::Add(const ClickRow& row) {
   const auto bin = static_cast<int16_t>(row.dwell_ms ? DwellBinOf(*row.dwell_ms) : -1);
   const auto short_ms =
       static_cast<int32_t>(row.dwell_ms && *row.dwell_ms < kExactBelowMs ? *row.dwell_ms : -1);
-  key_.assign(row.app_id).append(1, '\0').append(row.segment);
-  segments_.Add(key_,
+  segments_.Add({row.app_id, row.segment},
                 {row.clicks, row.cpc_micros.value_or(-1), short_ms,
                  row.date ? static_cast<int32_t>(row.date->time_since_epoch().count()) : -1, bin,
                  static_cast<int8_t>(row.converted ? static_cast<int>(*row.converted) : -1)});
   if (!row.dwell_ms) return;
-  key_.resize(row.app_id.size() + 1);
-  key_.append(row.ad_id).append(1, '\0').append(row.segment);
-  ads_.Add(key_,
+  ads_.Add({row.app_id, row.ad_id, row.segment},
            {row.clicks, WeekOf(row.date) * 256U + bin, counter_.exact_by_ad_ ? short_ms : -1});
 }
 

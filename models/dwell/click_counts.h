@@ -96,7 +96,6 @@ class ClickCounter {
     };
 
     ClickCounter& counter_;
-    std::string key_;
     ShardedTable<AdClicks>::Batch<AdUpdate> ads_;
     ShardedTable<SegmentClicks>::Batch<SegmentUpdate> segments_;
   };

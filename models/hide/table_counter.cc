@@ -26,7 +26,7 @@ void TableCounter::Batch::Add(std::string_view item, std::string_view context_ke
         key, [&](std::vector<BinomialRow>& rows) { rows.push_back({context, 0, successes}); });
     successes = 0;
   }
-  rows_.Add(item, {context, trials, successes});
+  rows_.Add({item}, {context, trials, successes});
 }
 
 void TableCounter::Batch::Flush() {

@@ -41,7 +41,6 @@ RowCounts ChunkParser::Parse(std::string_view text, int64_t first_line, RowSink&
   for (RecordScanner scanner(text, layout_.dialect);
        !scanner.done() && counts.bad <= options_.max_bad_rows;) {
     const Record record = scanner.Next();
-    row_.raw_ = record.text;
     row_.error_.clear();
     row_.outside_window_ = false;
     if (record.text.size() > kMaxRecordBytes) row_.Fail("the row is past the limit of 1 MiB");
@@ -116,6 +115,7 @@ ChunkParser::Kind ChunkParser::ReadJson(const Record& record) {
     row_.Fail("the line is not one JSON object");
     return Kind::kRow;
   }
+  row_.raw_ = record.text;
   SetPartitionValues();
   for (const auto& [key, value] : json_.fields()) {
     auto known = columns_of_key_.find(key);

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -26,8 +27,19 @@ class ShardedTable {
     std::string_view text;
     uint64_t hash;
   };
-  struct Hash : StringHash {
-    using StringHash::operator();
+  // A key is hashed part by part, between its NULs, so that a batch can hash the parts where they
+  // lie. Reading back a key that it has just joined would stall the processor.
+  static uint64_t WithPart(uint64_t hash, std::string_view part) {
+    return part.empty() ? hash : StableHash(part, hash);
+  }
+  struct Hash {
+    using is_transparent = void;
+    size_t operator()(std::string_view key) const {
+      uint64_t hash = 0;
+      for (const auto part : std::views::split(key, '\0'))
+        hash = WithPart(hash, {part.begin(), part.end()});
+      return hash;
+    }
     size_t operator()(const HashedKey& key) const { return key.hash; }
   };
 
@@ -39,11 +51,19 @@ class ShardedTable {
   template <typename Update>
   class Batch {
    public:
-    void Add(std::string_view key, const Update& update) {
-      const uint64_t hash = StableHash(key);
-      pending_[ShardOf(hash)].push_back(
-          {hash, static_cast<uint32_t>(keys_.size()), static_cast<uint32_t>(key.size()), update});
-      keys_ += key;
+    // The key is `parts`, which hold no NUL, with NULs between.
+    template <size_t Count>
+    void Add(const std::string_view (&parts)[Count], const Update& update) {
+      const uint32_t start = keys_used_;
+      uint64_t hash = 0;
+      for (const std::string_view part : parts) {
+        const size_t end = keys_used_ + part.size() + 1;
+        if (keys_.size() < end) keys_.resize(2 * end);  // With NULs.
+        part.copy(&keys_[keys_used_], part.size());
+        keys_used_ = end;
+        hash = WithPart(hash, part);
+      }
+      pending_[ShardOf(hash)].push_back({hash, start, keys_used_ - start - 1, update});
     }
 
     // Calls `apply(value, update)` for each, a little after `prefetch(value)`, and empties the
@@ -74,6 +94,7 @@ class ShardedTable {
         entries.clear();
       }
       keys_.clear();
+      keys_used_ = 0;
     }
 
    private:
@@ -89,13 +110,14 @@ class ShardedTable {
     }
 
     std::string keys_;
+    uint32_t keys_used_ = 0;
     std::array<std::vector<Entry>, kShards> pending_;
   };
 
   // Calls `apply(value)` under the key's lock, and returns what it returns.
   template <typename Apply>
   auto Update(std::string_view key, Apply apply) {
-    const uint64_t hash = StableHash(key);
+    const uint64_t hash = Hash()(key);
     Shard& shard = shards_[ShardOf(hash)];
     const std::lock_guard lock(shard.mutex);
     return apply(shard.At({key, hash}));
