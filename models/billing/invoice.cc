@@ -85,10 +85,10 @@ class InvoiceSink final : public RowSink {
     row.ApplyWindow(columns.date);
     const int64_t count = row.Has(columns.clicks) ? row.Count(columns.clicks) : 1;
     const std::optional<int64_t> dwell_ms = ReadClick(row);
+    const std::string_view policy = row.OptionalId(columns.policy);
     if (!row.ok()) return;
     charge_.Clear();
-    if (const absl::Status status =
-            biller_.Bill(job_.snapshot, row.OptionalId(columns.policy), click_, charge_);
+    if (const absl::Status status = biller_.Bill(job_.snapshot, policy, click_, charge_);
         !status.ok()) {
       row.Fail(MessageOf(status));
       return;

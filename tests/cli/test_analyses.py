@@ -79,6 +79,14 @@ def test_an_invoice_totals_each_rule_explains_a_click_and_keeps_text_from_being_
     assert "give --model" in adrank(*invoice[:3], input=log, ok=False)
 
 
+def test_an_invoice_does_not_charge_for_a_row_that_it_calls_bad(serve, model):
+    token = serve(model).ads.Rank(auction()).billing_token
+    log = "app_id,cpc_micros,dwell_ms,billing_token,policy\n"
+    log += f"news,1000,5000,{token},\nnews,70,5000,{token},Total\n"
+    totals = adrank("invoice", "--clicks", "-", "--max-bad-rows", 1, "--totals", "-", input=log)
+    assert rows_of(totals)[0]["charged_micros"] == "1000"
+
+
 def test_label_passes_every_column_through_in_the_logs_own_format(model):
     label = ["label", "-", "--model", model]
     log = 'Note;APP_ID;dwell_ms;clicked\n"=a;\n""b""";news;900;1;;\n 007 ;news;5000;yes\nx;news;;1\ny;news;;0\n'
