@@ -1,22 +1,38 @@
 #include "server/serving.h"
 
 #include <google/protobuf/arena.h>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <new>
 #include <numeric>
 
 #include "core/limits.h"
 #include "core/model_file.h"
 
 namespace adrank {
+namespace {
+
+// Millions of small messages come and go as a few large blocks. These come straight from the
+// system, because the allocator would keep them once they are freed, which doubles our memory.
+google::protobuf::ArenaOptions MappedBlocks() {
+  google::protobuf::ArenaOptions options;
+  options.start_block_size = options.max_block_size = 1 << 20;
+  options.block_alloc = [](size_t size) {
+    void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED) throw std::bad_alloc();
+    return block;
+  };
+  options.block_dealloc = [](void* block, size_t size) { munmap(block, size); };
+  return options;
+}
+
+}  // namespace
 
 absl::StatusOr<std::shared_ptr<const LoadedModel>> LoadedModel::FromFile(const FileContents& file,
                                                                          const TokenCodec& codec,
                                                                          SeriesNames& app_names) {
-  // Millions of small messages come and go as a few large blocks.
-  google::protobuf::ArenaOptions blocks;
-  blocks.max_block_size = 1 << 20;
-  google::protobuf::Arena arena(blocks);
+  google::protobuf::Arena arena(MappedBlocks());
   auto& model = *v1::Model::default_instance().New(&arena);
   ADRANK_RETURN_IF_ERROR(DecodeModel(file.texts.front(), model));
 
