@@ -118,7 +118,7 @@ Refresher::State Refresher::state() const {
 void Refresher::Run(const std::stop_token& stop) {
   MakeIdleThread("refresher");
   const std::chrono::duration<double> interval(options_.poll_seconds);
-  while (!stop.stop_requested()) {
+  while (true) {
     std::function<void()> job = [this] { RefreshAll(false).IgnoreError(); };
     {
       std::unique_lock lock(mutex_);
@@ -127,6 +127,7 @@ void Refresher::Run(const std::stop_token& stop) {
         jobs_.pop_front();
       }
     }
+    if (stop.stop_requested()) return;
     job();
   }
 }

@@ -7,7 +7,7 @@ import socket
 
 import grpc
 import pytest
-from programs import BUILD, ROOT, run, wait_for
+from programs import BUILD, ROOT, pack, run, wait_for
 from serving import NO_PROXY, admin_api, api, api_stubs, auction, click, health_api, under_load
 
 
@@ -36,6 +36,13 @@ def test_the_admin_port_answers_whatever_poller_the_environment_asks_for(serve, 
     monkeypatch.setenv("GRPC_POLL_STRATEGY", "poll")
     server = serve(model)
     assert server.admin.GetStatus(admin_api.GetStatusRequest(), timeout=30).model_version == "v1"
+
+
+def test_a_server_that_stops_loads_nothing_more(serve, model):
+    server = serve(model, "--poll-seconds", 3600)
+    pack(model, "v2")
+    server.stop()
+    assert "loaded model v1" in server.log() and "loaded model v2" not in server.log()
 
 
 def test_a_stop_amid_large_bills_is_clean(serve, model):
