@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs the main job outside the checkout: from the .deb on a bare Debian, from the image, and from
-# CMake projects that find or fetch adrank. It needs root, and checks the last commit.
+# Runs the main job outside the checkout: from the .deb on a bare Debian and under systemd, from the
+# image, and from CMake projects that find or fetch adrank. It needs root, and checks the last commit.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 folder=$(mktemp -d)
@@ -39,6 +39,15 @@ container=$(buildah from base)
 buildah copy --quiet "$container" "$checkout"/build/adrank_*.deb /tmp/
 buildah run "$container" sh -c 'apt-get update -qq && apt-get install -y -qq /tmp/*.deb >/dev/null'
 buildah run "$container" sh -c "$(<job.sh)"
+
+echo "== The systemd unit"
+buildah run "$container" sh -c 'apt-get install -y -qq --no-install-recommends systemd dbus >/dev/null'
+root=$(buildah mount "$container")
+cp "$checkout/scripts/check_unit.sh" "$root/"
+timeout 120 systemd-nspawn --quiet --directory "$root" --private-network --register=no --keep-unit --console=pipe \
+  --boot -- systemd.run=/check_unit.sh systemd.run_success_action=poweroff systemd.run_failure_action=poweroff </dev/null
+cat "$root/check_unit.log"
+grep -qx "The unit works." "$root/check_unit.log"
 
 echo "== The image"
 git -c safe.directory='*' clone --quiet "$checkout" source
