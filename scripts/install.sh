@@ -43,20 +43,24 @@ need_prometheus() {
 }
 
 # need_conda NAME PACKAGE...: puts those conda-forge packages in $tools/NAME, and their programs at
-# the end of PATH. Fails without micromamba.
+# the end of PATH. Fails without micromamba, or if that fails.
 need_conda() {
-  local folder=$tools/$1
+  local output folder=$tools/$1
   shift
   if [[ $(cat "$folder/.packages" 2>/dev/null) != "$*" ]]; then
     command -v micromamba >/dev/null || return 1
     echo "Installing $* from conda-forge" >&2
-    micromamba create --yes --quiet --prefix "$folder" --override-channels -c conda-forge "$@" || return 1
+    # With --quiet it would not say why it failed.
+    if ! output=$(micromamba create --yes --prefix "$folder" --override-channels -c conda-forge "$@" 2>&1); then
+      printf '%s\nmicromamba could not install %s.\n' "$output" "$*" >&2
+      return 1
+    fi
     echo "$*" >"$folder/.packages"
   fi
   PATH=$PATH:$folder/bin
 }
 
 without_conda() {
-  echo "Skipping $1, which needs micromamba." >&2
+  echo "Skipping $1, for lack of packages that micromamba installs." >&2
   [[ -z ${ADRANK_NO_SKIPS:-} ]]
 }
