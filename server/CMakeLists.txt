@@ -25,7 +25,7 @@ adrank_library(adrank_server
   worker.cc)
 target_link_libraries(adrank_server
   PUBLIC adrank_core adrank_stubs adrank_health_stubs Boost::headers spdlog::spdlog
-  PRIVATE adrank_allocator gRPC::grpc++_reflection prometheus-cpp::pull OpenSSL::SSL)
+  PRIVATE absl::time adrank_allocator gRPC::grpc++_reflection prometheus-cpp::pull OpenSSL::SSL)
 # See send_batch.h.
 target_link_options(adrank_server INTERFACE LINKER:--wrap=sendmsg LINKER:--undefined=__wrap_sendmsg)
 

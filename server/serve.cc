@@ -1,5 +1,6 @@
 #include "server/serve.h"
 
+#include <absl/time/time.h>
 #include <prometheus/exposer.h>
 #include <prometheus/registry.h>
 #include <spdlog/spdlog.h>
@@ -29,10 +30,14 @@ class Signals {
 
   int Wait() const { return sigwaitinfo(&set_, nullptr); }
 
-  // The next signal, or -1 after a tenth of a second.
-  int WaitBriefly() const {
-    const timespec timeout = {0, 100'000'000};
-    return sigtimedwait(&set_, nullptr, &timeout);
+  // SIGINT cuts it short, and other signals do not.
+  void Sleep(Seconds length) const {
+    using Clock = std::chrono::steady_clock;
+    const Clock::time_point end = Clock::now() + std::chrono::ceil<Clock::duration>(length);
+    for (Clock::time_point now = Clock::now(); now < end; now = Clock::now()) {
+      const timespec left = absl::ToTimespec(absl::FromChrono(end - now));
+      if (sigtimedwait(&set_, nullptr, &left) == SIGINT) return;
+    }
   }
 
  private:
@@ -117,9 +122,7 @@ absl::Status Serve(const ServerOptions& options) {
     std::_Exit(0);
   }).detach();
   transport.SetNotServing();
-  const auto grace_end = std::chrono::steady_clock::now() + grace;
-  while (std::chrono::steady_clock::now() < grace_end && signals.WaitBriefly() != SIGINT) {
-  }
+  signals.Sleep(grace);
   exposer->RemoveCollectable(metrics);
   transport.Shutdown(drain);
   spdlog::info("stopped");
