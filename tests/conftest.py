@@ -1,5 +1,5 @@
 import pytest
-from programs import FEATURES, adrank, pack
+from programs import FEEDBACK, adrank, pack
 from serving import Server
 
 
@@ -34,11 +34,7 @@ def logs(tmp_path_factory):
         "fit",
         "--clicks",
         "clicks.csv",
-        "--feedback",
-        "feedback.csv",
-        "--ads",
-        "ads.csv",
-        *FEATURES,
+        *FEEDBACK,
         "--out",
         "model.bin",
         cwd=folder,

@@ -6,7 +6,7 @@ import json
 import random
 
 import pytest
-from programs import FEATURES, adrank, pack
+from programs import FEEDBACK, adrank, pack
 from serving import auction, click
 
 
@@ -228,11 +228,7 @@ def test_held_out_feedback_judges_as_the_truth_does(logs):
     inputs = [
         "--auctions",
         "auctions.csv",
-        "--feedback",
-        "feedback.csv",
-        "--ads",
-        "ads.csv",
-        *FEATURES,
+        *FEEDBACK,
         "--tau",
         0.2,
         "--hide-price-micros",

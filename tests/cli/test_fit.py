@@ -8,7 +8,7 @@ import shutil
 import subprocess
 
 import pytest
-from programs import BUILD, FEATURES, adrank, pack, show, wait_for
+from programs import BUILD, FEATURES, FEEDBACK, adrank, pack, show, wait_for
 
 
 def rows_of(path):
@@ -196,11 +196,7 @@ def test_progress_shows_on_a_terminal(logs, tmp_path):
 def test_the_papers_tables_are_printed_on_request(logs, tmp_path):
     text = adrank(
         "fit",
-        "--feedback",
-        "feedback.csv",
-        "--ads",
-        "ads.csv",
-        *FEATURES,
+        *FEEDBACK,
         "--hide-model",
         "two-stage",
         "--user-terms",

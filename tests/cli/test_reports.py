@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from programs import FEATURES, adrank, need
+from programs import FEEDBACK, adrank, need
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
@@ -64,11 +64,7 @@ def test_the_fit_report_stays_usable_with_2000_apps_and_a_name_stays_text(browse
         "fit",
         "--clicks",
         "-",
-        "--feedback",
-        "feedback.csv",
-        "--ads",
-        "ads.csv",
-        *FEATURES,
+        *FEEDBACK,
         "--out",
         "m",
         "--report",
@@ -96,11 +92,7 @@ def test_the_replay_report_draws_the_frontier(browser, logs, tmp_path):
         "replay",
         "--auctions",
         "auctions.csv",
-        "--feedback",
-        "feedback.csv",
-        "--ads",
-        "ads.csv",
-        *FEATURES,
+        *FEEDBACK,
         "--report",
         tmp_path / "replay.html",
         cwd=logs,

@@ -19,6 +19,8 @@ FEATURES = [
     "--ad-features",
     "category,format,spam:q10",
 ]
+# The feedback of `adrank simulate`, from within its folder.
+FEEDBACK = ["--feedback", "feedback.csv", "--ads", "ads.csv", *FEATURES]
 
 
 def run(*command, ok=True, **options):
