@@ -5,10 +5,10 @@
 #include <atomic>
 
 #include "bench/workload.h"
-#include "core/biller.h"
-#include "core/ranker.h"
-#include "core/snapshot_cell.h"
-#include "server/worker_stats.h"
+#include "core/base/snapshot_cell.h"
+#include "core/bill/biller.h"
+#include "core/service/ranker.h"
+#include "core/service/worker_stats.h"
 
 namespace adrank {
 namespace {

@@ -2,8 +2,8 @@
 // an empty response.
 #include <unistd.h>
 
-#include "server/threads.h"
-#include "server/transport.h"
+#include "server/process/threads.h"
+#include "server/transport/transport.h"
 
 namespace adrank {
 namespace {

@@ -1,7 +1,7 @@
 // Times one step of the fit by itself, for a comparison with the tool that is usually used for it.
 #include <chrono>
 
-#include "cli/command.h"
+#include "cli/flags/command.h"
 #include "models/dwell/click_log.h"
 #include "models/hide/feedback_log.h"
 #include "models/stats/selection.h"

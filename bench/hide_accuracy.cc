@@ -5,7 +5,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "cli/command.h"
+#include "cli/flags/command.h"
 #include "models/hide/hide_fit.h"
 #include "models/replay/estimates.h"
 #include "models/replay/tuning.h"

@@ -3,10 +3,10 @@
 
 #include "bench/load_generator.h"
 #include "bench/workload.h"
-#include "cli/command.h"
-#include "core/file.h"
-#include "core/json.h"
-#include "core/model_file.h"
+#include "cli/flags/command.h"
+#include "core/base/file.h"
+#include "core/base/json.h"
+#include "core/model/model_file.h"
 #include "models/stats/inference.h"
 #include "stock.pb.h"
 

@@ -8,9 +8,9 @@
 
 #include <mutex>
 
-#include "cli/command.h"
-#include "core/model_file.h"
-#include "core/ranker.h"
+#include "cli/flags/command.h"
+#include "core/model/model_file.h"
+#include "core/service/ranker.h"
 #include "stock.grpc.pb.h"
 
 namespace adrank {

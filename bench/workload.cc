@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/app_table.h"
+#include "core/model/app_table.h"
 
 namespace adrank {
 namespace {

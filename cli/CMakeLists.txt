@@ -1,18 +1,7 @@
-adrank_library(adrank_command command.cc)
-target_link_libraries(adrank_command PUBLIC adrank_core PRIVATE CLI11::CLI11)
+add_subdirectory(flags)
+add_subdirectory(report)
 
-adrank_executable(adrank
-  abtest.cc
-  call.cc
-  connection.cc
-  fit.cc
-  invoice.cc
-  label.cc
-  log_flags.cc
-  main.cc
-  model.cc
-  output.cc
-  replay.cc
-  simulate.cc
-  sql.cc)
-target_link_libraries(adrank PRIVATE adrank_command adrank_models adrank_stubs)
+adrank_folder(PUBLIC adrank_cli_flags PRIVATE adrank_cli_report adrank_server_endpoint adrank_stubs)
+
+adrank_executable(adrank main.cc)
+target_link_libraries(adrank PRIVATE adrank_cli)

@@ -2,9 +2,9 @@
 
 #include "cli/log_flags.h"
 #include "cli/output.h"
+#include "cli/report/text_table.h"
 #include "cli/subcommands.h"
-#include "core/text.h"
-#include "models/report/text_table.h"
+#include "core/base/text.h"
 
 namespace adrank {
 namespace {

@@ -7,9 +7,9 @@
 #include "cli/connection.h"
 #include "cli/output.h"
 #include "cli/subcommands.h"
-#include "core/file.h"
-#include "core/json.h"
-#include "core/text.h"
+#include "core/base/file.h"
+#include "core/base/json.h"
+#include "core/base/text.h"
 
 namespace adrank {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/connection.h"
 
-#include "core/address.h"
-#include "core/admin_token.h"
+#include "server/endpoint/address.h"
+#include "server/endpoint/admin_token.h"
 
 namespace adrank {
 

@@ -3,9 +3,9 @@
 #include "cli/log_flags.h"
 #include "cli/output.h"
 #include "cli/subcommands.h"
-#include "core/file.h"
-#include "core/model_check.h"
-#include "core/model_file.h"
+#include "core/base/file.h"
+#include "core/model/model_check.h"
+#include "core/model/model_file.h"
 
 namespace adrank {
 namespace {
@@ -101,8 +101,8 @@ void AddClickFlags(Command command, FitFlags& flags) {
       .Excludes("--nacr")
       .Excludes("--unmeasured");
   command.Add("--pivot", discounts.pivot, "The app to discount the others against").Shown("APP");
-  AddShare(command, "--pivot-limit", discounts.pivot_limit,
-           "Discount the pivot too if its accidental rate is surely above this");
+  command.Share("--pivot-limit", discounts.pivot_limit,
+                "Discount the pivot too if its accidental rate is surely above this");
 }
 
 }  // namespace

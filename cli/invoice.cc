@@ -1,9 +1,9 @@
-#include "models/billing/invoice.h"
+#include "models/invoice/invoice.h"
 
 #include "cli/log_flags.h"
 #include "cli/output.h"
 #include "cli/subcommands.h"
-#include "core/model_file.h"
+#include "core/model/model_file.h"
 
 namespace adrank {
 namespace {

@@ -2,10 +2,10 @@
 
 #include "cli/log_flags.h"
 #include "cli/output.h"
+#include "cli/report/text_table.h"
 #include "cli/subcommands.h"
-#include "core/model_file.h"
+#include "core/model/model_file.h"
 #include "models/label/evaluate.h"
-#include "models/report/text_table.h"
 
 namespace adrank {
 namespace {

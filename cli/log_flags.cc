@@ -3,8 +3,7 @@
 #include <tbb/global_control.h>
 
 #include "cli/output.h"
-#include "core/text.h"
-#include "models/logs/values.h"
+#include "core/base/text.h"
 
 namespace adrank {
 
@@ -72,21 +71,6 @@ void AddFeedbackFlags(Command command, FeedbackInput& input) {
       .Shown("FILE")
       .Needs("--feedback");
   AddFeatureFlags(command, input);
-}
-
-Option AddShare(Command command, const std::string& name, std::optional<double>& share,
-                const std::string& help) {
-  return command
-      .Custom(
-          name,
-          [&share](const std::string& text) {
-            share = ParseLogNumber(text, '.', false).value_or(-1);
-            return share > 0 && share < 1
-                       ? absl::OkStatus()
-                       : Invalid("{} is not a share such as 5% or 0.05", Quoted(text));
-          },
-          help)
-      .Shown("SHARE");
 }
 
 }  // namespace adrank

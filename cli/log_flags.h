@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/command.h"
+#include "cli/flags/command.h"
 #include "models/hide/feedback_log.h"
 #include "models/logs/log_options.h"
 
@@ -29,9 +29,5 @@ void AddFeatureFlags(Command command, FeedbackInput& input);
 
 // Adds --feedback and --ads too.
 void AddFeedbackFlags(Command command, FeedbackInput& input);
-
-// Reads 1% or 0.01 into `share`.
-Option AddShare(Command command, const std::string& name, std::optional<double>& share,
-                const std::string& help);
 
 }  // namespace adrank

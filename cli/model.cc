@@ -3,11 +3,11 @@
 #include <memory>
 
 #include "cli/output.h"
+#include "cli/report/model_sections.h"
 #include "cli/subcommands.h"
-#include "core/file.h"
-#include "core/json.h"
-#include "core/model_file.h"
-#include "models/report/model_sections.h"
+#include "core/base/file.h"
+#include "core/base/json.h"
+#include "core/model/model_file.h"
 #include "models/rollout/model_diff.h"
 #include "models/rollout/publish.h"
 

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <set>
 
-#include "core/file.h"
-#include "core/model_file.h"
+#include "core/base/file.h"
+#include "core/model/model_file.h"
 
 namespace adrank {
 

@@ -2,12 +2,12 @@
 
 #include "cli/log_flags.h"
 #include "cli/output.h"
+#include "cli/report/replay_sections.h"
 #include "cli/subcommands.h"
-#include "core/file.h"
-#include "core/json.h"
-#include "core/limits.h"
-#include "core/policy.h"
-#include "models/report/replay_sections.h"
+#include "core/base/file.h"
+#include "core/base/json.h"
+#include "core/model/limits.h"
+#include "core/model/policy.h"
 
 namespace adrank {
 namespace {
@@ -117,10 +117,11 @@ void AddReplay(Command program) {
                  "What winners pay");
 
   command.Group("Finding a setting");
-  AddShare(command, "--max-loss", options.goal.max_loss,
-           "Prevent the most hides for at most this loss: 1%");
-  AddShare(command, "--hide-cut", options.goal.hide_cut,
-           "Prevent this share of hides at the least loss: 20%")
+  command.Share("--max-loss", options.goal.max_loss,
+                "Prevent the most hides for at most this loss: 1%");
+  command
+      .Share("--hide-cut", options.goal.hide_cut,
+             "Prevent this share of hides at the least loss: 20%")
       .Excludes("--max-loss");
   command.Choice(
       "--loss", options.goal.measure,

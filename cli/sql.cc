@@ -3,7 +3,7 @@
 #include "cli/log_flags.h"
 #include "cli/output.h"
 #include "cli/subcommands.h"
-#include "core/text.h"
+#include "core/base/text.h"
 #include "models/dwell/click_log.h"
 #include "models/logs/layout.h"
 

@@ -1,7 +1,7 @@
 // Each adds one subcommand of `adrank`, and is in the file of that name.
 #pragma once
 
-#include "cli/command.h"
+#include "cli/flags/command.h"
 
 namespace adrank {
 

@@ -3,11 +3,12 @@ include(CMakePackageConfigHelpers)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/adrank")
 set(include_folder "${CMAKE_INSTALL_INCLUDEDIR}/adrank")
-install(TARGETS adrank_messages adrank_stubs adrank_core EXPORT adrank COMPONENT development
+list(TRANSFORM embedded_libraries PREPEND adrank_ OUTPUT_VARIABLE embedded_targets)
+install(TARGETS ${embedded_targets} EXPORT adrank COMPONENT development
         INCLUDES DESTINATION "${include_folder}")
 install(EXPORT adrank NAMESPACE adrank:: FILE targets.cmake DESTINATION "${package_folder}" COMPONENT development)
 install(DIRECTORY core "${PROJECT_BINARY_DIR}/generated/adrank" DESTINATION "${include_folder}"
-        COMPONENT development FILES_MATCHING PATTERN "*.h")
+        COMPONENT development FILES_MATCHING PATTERN "*.h" PATTERN results EXCLUDE)
 write_basic_package_version_file(adrank-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/adrank-config.cmake cmake/dependencies.cmake "${PROJECT_BINARY_DIR}/adrank-config-version.cmake"
         DESTINATION "${package_folder}" COMPONENT development)

@@ -37,6 +37,18 @@ function(adrank_library target)
   adrank_configure(${target})
 endfunction()
 
+# Makes the current folder's sources one library, named after it: core/base is adrank_core_base.
+# The arguments are those of target_link_libraries. scripts/check_layers.py says which folder may
+# use which.
+function(adrank_folder)
+  cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE folder)
+  string(REPLACE "/" "_" target "adrank_${folder}")
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cc)
+  list(REMOVE_ITEM sources main.cc)
+  adrank_library(${target} ${sources})
+  target_link_libraries(${target} ${ARGN})
+endfunction()
+
 function(adrank_executable target)
   add_executable(${target} ${ARGN})
   adrank_configure(${target})
@@ -49,6 +61,7 @@ function(adrank_proto_library target)
   set(out "${PROJECT_BINARY_DIR}/generated")
   file(MAKE_DIRECTORY "${out}")
   file(GLOB our_protos "${PROJECT_SOURCE_DIR}/proto/adrank/v1/*.proto")
+  list(TRANSFORM arg_FILES PREPEND "${arg_ROOT}/" OUTPUT_VARIABLE own_protos)
   if(arg_GRPC)
     set(suffix grpc.pb)
     set(generator "--grpc_out=${out}" "--plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>")
@@ -60,7 +73,7 @@ function(adrank_proto_library target)
     cmake_path(REMOVE_EXTENSION file OUTPUT_VARIABLE stem)
     add_custom_command(OUTPUT "${out}/${stem}.${suffix}.cc" "${out}/${stem}.${suffix}.h"
       COMMAND protobuf::protoc ${generator} "-I${arg_ROOT}" "-I${PROJECT_SOURCE_DIR}/proto" "${file}"
-      DEPENDS "${arg_ROOT}/${file}" ${our_protos} COMMENT "protoc ${file}")
+      DEPENDS ${own_protos} ${our_protos} COMMENT "protoc ${file}")
     list(APPEND sources "${out}/${stem}.${suffix}.cc")
   endforeach()
   add_library(${target} STATIC ${sources})

@@ -3,8 +3,8 @@
 #include <openssl/crypto.h>
 #include <spdlog/spdlog.h>
 
-#include "core/admin_token.h"
-#include "server/transport.h"
+#include "server/endpoint/admin_token.h"
+#include "server/transport/transport.h"
 
 namespace adrank {
 namespace {

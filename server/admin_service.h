@@ -7,8 +7,8 @@
 #include <string>
 
 #include "adrank/v1/admin_service.grpc.pb.h"
-#include "core/status.h"
-#include "server/refresher.h"
+#include "core/base/status.h"
+#include "server/reload/refresher.h"
 
 namespace adrank {
 

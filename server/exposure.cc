@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/address.h"
+#include "server/endpoint/address.h"
 
 namespace adrank {
 namespace {

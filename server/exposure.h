@@ -1,8 +1,8 @@
 // Which ports may be opened with which protection.
 #pragma once
 
-#include "core/status.h"
-#include "server/options.h"
+#include "core/base/status.h"
+#include "server/process/options.h"
 
 namespace adrank {
 

@@ -7,12 +7,12 @@
 
 #include <csignal>
 
-#include "core/address.h"
-#include "core/limits.h"
-#include "server/ad_handler.h"
+#include "core/model/limits.h"
 #include "server/admin_service.h"
+#include "server/endpoint/address.h"
 #include "server/exposure.h"
-#include "server/metrics.h"
+#include "server/telemetry/metrics.h"
+#include "server/transport/ad_handler.h"
 
 namespace adrank {
 namespace {

@@ -1,8 +1,8 @@
 // The life of the server process: start, serve until a signal, drain.
 #pragma once
 
-#include "core/status.h"
-#include "server/options.h"
+#include "core/base/status.h"
+#include "server/process/options.h"
 
 namespace adrank {
 

@@ -5,33 +5,23 @@ add_compile_definitions(ADRANK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 adrank_library(test_support support/testing.cc)
 target_link_libraries(test_support PUBLIC adrank_core GTest::gmock PRIVATE absl::strings)
 
+# Each FOLDER/NAME_test.cc is a program of its own, linked with the libraries given.
 add_custom_target(unit_tests)
-function(adrank_test target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
-  adrank_executable(${target} ${arg_SOURCES})
-  target_link_libraries(${target} PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
-  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-  add_dependencies(unit_tests ${target})
-  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+function(adrank_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${folder}/*_test.cc)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM target)
+    adrank_executable(${target} ${source})
+    target_link_libraries(${target} PRIVATE test_support ${ARGN} GTest::gtest_main)
+    set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+    add_dependencies(unit_tests ${target})
+    gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  endforeach()
 endfunction()
 
-adrank_test(core_test LIBRARIES test_support hwy::hwy SOURCES
-  core/auction_property_test.cc
-  core/biller_test.cc
-  core/model_file_test.cc
-  core/ranker_test.cc)
-adrank_test(allocation_test LIBRARIES test_support bench_load SOURCES core/allocation_test.cc)
-adrank_test(snapshot_cell_test SOURCES core/snapshot_cell_test.cc)
-adrank_test(server_test LIBRARIES test_support adrank_server SOURCES
-  server/send_batch_test.cc
-  server/threads_test.cc
-  server/transport_test.cc)
-adrank_test(models_test LIBRARIES test_support adrank_models Boost::headers hwy::hwy ZLIB::ZLIB PkgConfig::zstd SOURCES
-  models/click_fit_test.cc
-  models/hide_fit_test.cc
-  models/log_reader_test.cc
-  models/mixture_test.cc
-  models/regression_test.cc)
+adrank_tests(core bench_load hwy::hwy)
+adrank_tests(models adrank_models Boost::headers hwy::hwy ZLIB::ZLIB PkgConfig::zstd)
+adrank_tests(server adrank_server)
 
 # Always compiled, so that they stay in step; `./dev fuzz` links them with libFuzzer.
 foreach(name log model request)

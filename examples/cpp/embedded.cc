@@ -3,8 +3,8 @@
 //   adrank-embedded model.bin
 #include <iostream>
 
-#include "core/model_file.h"
-#include "core/ranker.h"
+#include "core/model/model_file.h"
+#include "core/service/ranker.h"
 
 int main(int argc, char** argv) {
   if (argc != 2) return 2;

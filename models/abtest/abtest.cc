@@ -5,7 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace adrank {
 namespace {

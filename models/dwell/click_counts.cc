@@ -1,6 +1,6 @@
 #include "models/dwell/click_counts.h"
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "models/dwell/dwell_bins.h"
 #include "models/logs/row.h"
 

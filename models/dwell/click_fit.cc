@@ -5,8 +5,8 @@
 #include <mutex>
 #include <set>
 
-#include "core/limits.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/model/limits.h"
 #include "models/dwell/discounts.h"
 
 namespace adrank {

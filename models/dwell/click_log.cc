@@ -1,6 +1,6 @@
 #include "models/dwell/click_log.h"
 
-#include "core/limits.h"
+#include "core/model/limits.h"
 #include "models/dwell/dwell_bins.h"
 #include "models/logs/dwell_column.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/charge.h"
-#include "core/limits.h"
+#include "core/bill/charge.h"
+#include "core/model/limits.h"
 
 namespace adrank {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/charge.h"
-#include "core/limits.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/bill/charge.h"
+#include "core/model/limits.h"
 
 namespace adrank {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "core/status.h"
+#include "core/base/status.h"
 #include "models/stats/inference.h"
 
 namespace adrank {

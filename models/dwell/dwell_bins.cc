@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "core/limits.h"
+#include "core/model/limits.h"
 
 namespace adrank {
 namespace {

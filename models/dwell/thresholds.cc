@@ -6,8 +6,8 @@
 #include <numeric>
 #include <random>
 
-#include "core/dwell_mixture.h"
-#include "core/limits.h"
+#include "core/model/dwell_mixture.h"
+#include "core/model/limits.h"
 
 namespace adrank {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <utility>
 
-#include "core/model_file.h"
-#include "core/text.h"
+#include "cli/report/click_sections.h"
+#include "cli/report/hide_sections.h"
+#include "cli/report/model_sections.h"
+#include "core/base/text.h"
+#include "core/model/model_file.h"
 #include "models/dwell/click_log.h"
-#include "models/report/click_sections.h"
-#include "models/report/hide_sections.h"
-#include "models/report/model_sections.h"
 
 namespace adrank {
 namespace {

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "adrank/v1/model.pb.h"
+#include "cli/report/section.h"
 #include "models/dwell/click_fit.h"
 #include "models/hide/feedback_log.h"
 #include "models/hide/hide_fit.h"
-#include "models/report/section.h"
 
 namespace adrank {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/feature_scorer.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/model/feature_scorer.h"
 
 namespace adrank {
 namespace {

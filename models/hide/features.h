@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/hash.h"
-#include "core/status.h"
+#include "core/base/hash.h"
+#include "core/base/status.h"
 #include "models/logs/row.h"
 #include "models/stats/binomial_table.h"
 

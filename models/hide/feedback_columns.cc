@@ -1,6 +1,6 @@
 #include "models/hide/feedback_columns.h"
 
-#include "core/feature_scorer.h"
+#include "core/model/feature_scorer.h"
 #include "models/hide/table_counter.h"
 
 namespace adrank {

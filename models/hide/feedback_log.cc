@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "core/feature_scorer.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/model/feature_scorer.h"
 #include "models/hide/feedback_columns.h"
 #include "models/hide/table_counter.h"
 

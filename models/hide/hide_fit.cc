@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "models/hide/served_rates.h"
 
 namespace adrank {

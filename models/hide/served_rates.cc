@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "core/feature_scorer.h"
+#include "core/model/feature_scorer.h"
 
 namespace adrank {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/status.h"
+#include "core/base/status.h"
 #include "models/hide/features.h"
 #include "models/logs/sharded_table.h"
 #include "models/stats/binomial_table.h"

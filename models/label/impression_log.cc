@@ -1,6 +1,6 @@
 #include "models/label/impression_log.h"
 
-#include "core/charge.h"
+#include "core/bill/charge.h"
 
 namespace adrank {
 

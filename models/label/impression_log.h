@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/app_table.h"
+#include "core/model/app_table.h"
 #include "models/hide/ad_features.h"
 #include "models/logs/dwell_column.h"
 

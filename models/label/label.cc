@@ -5,7 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "models/hide/table_counter.h"
 #include "models/label/outcome_counts.h"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "core/file.h"
+#include "core/base/file.h"
 #include "models/label/impression_log.h"
 
 namespace adrank {

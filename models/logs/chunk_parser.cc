@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/model/values.h"
 
 namespace adrank {
 namespace {

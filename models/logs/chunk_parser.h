@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/hash.h"
+#include "core/base/hash.h"
 #include "models/logs/json_record.h"
 #include "models/logs/row.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/limits.h"
+#include "core/model/limits.h"
 
 namespace adrank {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "models/logs/json_record.h"
 
 namespace adrank {

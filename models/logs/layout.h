@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/hash.h"
-#include "core/status.h"
+#include "core/base/hash.h"
+#include "core/base/status.h"
 #include "models/logs/log_files.h"
 #include "models/logs/log_options.h"
 #include "models/logs/records.h"

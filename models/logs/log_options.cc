@@ -2,7 +2,7 @@
 
 #include <absl/strings/ascii.h>
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace adrank {
 

@@ -5,9 +5,9 @@
 
 #include <atomic>
 
+#include "core/base/text.h"
 #include "models/logs/byte_stream.h"
 #include "models/logs/parquet.h"
-#include "models/report/text_table.h"
 
 namespace adrank {
 namespace {

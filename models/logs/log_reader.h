@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-#include "core/status.h"
+#include "core/base/status.h"
 #include "models/logs/chunk_parser.h"
 #include "models/logs/log_files.h"
 #include "models/logs/log_options.h"

@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "core/status.h"
+#include "core/base/status.h"
 #include "models/logs/byte_stream.h"
 #include "models/logs/log_files.h"
 #include "models/logs/log_options.h"

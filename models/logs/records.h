@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/status.h"
+#include "core/base/status.h"
 
 struct csv_parser;  // NOLINT(readability-identifier-naming): libcsv's.
 

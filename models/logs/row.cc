@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "models/logs/values.h"
 
 namespace adrank {
@@ -13,7 +13,7 @@ namespace {
 // A spreadsheet turns a long id into 1.23457E+15, and many ads into one.
 bool IsRoundedId(std::string_view id) {
   return id.size() >= 5 && id[id.size() - 3] == '+' &&
-         (id[1] == '.' || id[1] == ',' || id.size() == 5) && ParseLogNumber(id, 0, false).ok();
+         (id[1] == '.' || id[1] == ',' || id.size() == 5) && ParseWrittenNumber(id, 0, false).ok();
 }
 
 bool IsTotalLabel(std::string_view id) {
@@ -34,7 +34,7 @@ std::string_view Row::Id(int column) {
   if (IsTotalLabel(id))
     Fail(column, "marks a row of totals, which would count everything twice; remove it");
   if (id.find('\0') != std::string_view::npos) Fail(column, "has a NUL byte; the file is damaged");
-  return WithoutPointZero(id);
+  return CanonicalId(id);
 }
 
 std::optional<double> Row::Number(int column, bool whole_units) {
@@ -44,7 +44,7 @@ std::optional<double> Row::Number(int column, bool whole_units) {
     return static_cast<double>(*plain);
   // Where a spreadsheet parts fields with semicolons, it writes a thousand as 1.000.
   const char separator = layout_.dialect.separator;
-  const absl::StatusOr<double> number = ParseLogNumber(
+  const absl::StatusOr<double> number = ParseWrittenNumber(
       text, options_.decimal_mark, separator == ';' || (whole_units && separator != ','));
   if (number.ok()) return *number;
   Fail(column, MessageOf(number.status()));

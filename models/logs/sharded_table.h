@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/hash.h"
+#include "core/base/hash.h"
 
 namespace adrank {
 

@@ -3,13 +3,15 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "core/base/text.h"
+
 namespace adrank {
 namespace {
 
 std::string Enclose(std::string_view text, char quote) {
-  std::string quoted(1, quote);
-  for (const char c : text) quoted.append(c == quote ? 2 : 1, c);
-  return quoted + quote;
+  std::string quoted;
+  AppendQuoted(text, quote, quoted);
+  return quoted;
 }
 
 std::string Identifier(SqlEngine engine, std::string_view name) {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/limits.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/model/limits.h"
 #include "models/hide/ad_features.h"
 
 namespace adrank {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/candidates.h"
+#include "core/rank/candidates.h"
 #include "models/hide/features.h"
 #include "models/logs/log_reader.h"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "models/hide/hide_fit.h"
 #include "models/hide/table_counter.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/hide_rates.h"
+#include "core/model/hide_rates.h"
 #include "models/hide/feedback_log.h"
 #include "models/replay/replayer.h"
 

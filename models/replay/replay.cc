@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/model_file.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/model/model_file.h"
 #include "models/replay/estimates.h"
 
 namespace adrank {

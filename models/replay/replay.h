@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "cli/report/section.h"
 #include "models/hide/feedback_log.h"
 #include "models/replay/tuning.h"
-#include "models/report/section.h"
 
 namespace adrank {
 

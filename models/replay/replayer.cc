@@ -5,7 +5,7 @@
 #include <cmath>
 #include <random>
 
-#include "core/auction.h"
+#include "core/rank/auction.h"
 
 namespace adrank {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/auction_settings.h"
+#include "core/model/auction_settings.h"
 #include "models/replay/auction_log.h"
 #include "models/stats/inference.h"
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/limits.h"
-#include "models/report/text_table.h"
+#include "cli/report/text_table.h"
+#include "core/model/limits.h"
 
 namespace adrank {
 

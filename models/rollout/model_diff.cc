@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/hash.h"
-#include "core/text.h"
-#include "models/report/model_sections.h"
+#include "cli/report/model_sections.h"
+#include "core/base/hash.h"
+#include "core/base/text.h"
 #include "models/stats/inference.h"
 
 namespace adrank {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "adrank/v1/model.pb.h"
-#include "models/report/section.h"
+#include "cli/report/section.h"
 
 namespace adrank {
 

@@ -8,9 +8,9 @@
 
 #include <map>
 
-#include "core/file.h"
-#include "core/model_file.h"
-#include "core/text.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/model/model_file.h"
 #include "models/rollout/model_diff.h"
 
 namespace adrank {

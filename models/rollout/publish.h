@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "core/status.h"
+#include "core/base/status.h"
 
 namespace adrank {
 

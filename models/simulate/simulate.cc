@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/file.h"
-#include "core/text.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
 
 namespace adrank {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "core/status.h"
+#include "core/base/status.h"
 #include "models/simulate/hide_world.h"
 
 namespace adrank {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/status.h"
+#include "core/base/status.h"
 #include "models/stats/binomial_table.h"
 
 namespace adrank {

@@ -3,7 +3,7 @@
 #include <new>
 
 #include "bench/workload.h"
-#include "core/ranker.h"
+#include "core/service/ranker.h"
 #include "tests/support/snapshots.h"
 
 namespace {

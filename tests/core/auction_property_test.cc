@@ -5,9 +5,9 @@
 #include <numeric>
 #include <random>
 
-#include "core/auction.h"
-#include "core/hash.h"
-#include "core/limits.h"
+#include "core/base/hash.h"
+#include "core/model/limits.h"
+#include "core/rank/auction.h"
 #include "tests/support/testing.h"
 
 namespace adrank {

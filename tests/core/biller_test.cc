@@ -1,10 +1,10 @@
-#include "core/biller.h"
+#include "core/bill/biller.h"
 
 #include <random>
 
-#include "core/charge.h"
-#include "core/limits.h"
-#include "core/ranker.h"
+#include "core/bill/charge.h"
+#include "core/model/limits.h"
+#include "core/service/ranker.h"
 #include "tests/support/snapshots.h"
 
 namespace adrank {

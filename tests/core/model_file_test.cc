@@ -1,7 +1,7 @@
-#include "core/model_file.h"
+#include "core/model/model_file.h"
 
-#include "core/biller.h"
-#include "core/file.h"
+#include "core/base/file.h"
+#include "core/bill/biller.h"
 #include "tests/support/snapshots.h"
 
 namespace adrank {

@@ -1,4 +1,4 @@
-#include "core/ranker.h"
+#include "core/service/ranker.h"
 
 #include <cmath>
 

@@ -1,5 +1,5 @@
 // It links neither gRPC nor oneTBB, so that it can run under ThreadSanitizer.
-#include "core/snapshot_cell.h"
+#include "core/base/snapshot_cell.h"
 
 #include <gtest/gtest.h>
 

@@ -1,8 +1,8 @@
 // The model loader and the policy reader. A model is also tried past its checksum, which a fuzzer
 // would never get right.
-#include "core/model_check.h"
-#include "core/model_file.h"
-#include "core/snapshot.h"
+#include "core/model/model_check.h"
+#include "core/model/model_file.h"
+#include "core/model/snapshot.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace adrank;

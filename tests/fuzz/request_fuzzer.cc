@@ -1,6 +1,7 @@
 // The server's handler on any bytes, as each RPC, with its promises about money checked.
-#include "core/file.h"
-#include "server/ad_handler.h"
+#include "core/base/file.h"
+#include "server/reload/load_model.h"
+#include "server/transport/ad_handler.h"
 
 namespace adrank {
 namespace {
@@ -51,7 +52,7 @@ class Target {
   std::unique_ptr<Serving> Load() {
     const FileContents file = {{*ReadFile(ADRANK_SOURCE_DIR "/tests/data/model-v1.bin")}};
     auto serving = std::make_unique<Serving>();
-    serving->model = *LoadedModel::FromFile(file, TokenCodec(), app_names_);
+    serving->model = *adrank::LoadModel(file, TokenCodec(), app_names_);
     serving->snapshot.model = serving->model->index;
     return serving;
   }

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <random>
 
-#include "core/biller.h"
+#include "core/bill/biller.h"
 #include "models/dwell/discounts.h"
 #include "models/simulate/dwell_world.h"
 #include "tests/support/snapshots.h"

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "core/feature_scorer.h"
-#include "core/file.h"
-#include "core/model_check.h"
+#include "core/base/file.h"
+#include "core/model/feature_scorer.h"
+#include "core/model/model_check.h"
 #include "models/hide/feedback_log.h"
 #include "models/simulate/simulate.h"
 #include "models/stats/inference.h"

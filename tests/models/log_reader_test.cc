@@ -4,8 +4,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "core/file.h"
-#include "core/text.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
 #include "models/logs/dwell_column.h"
 #include "models/logs/values.h"
 #include "tests/support/testing.h"
@@ -201,15 +201,15 @@ TEST(LogValues, NumbersHaveOneReadingOrNone) {
                                                                   {"2.5%", 0.025},
                                                                   {"1,8E+03", 1800},
                                                                   {"1800.000", 1800}}) {
-    EXPECT_EQ(ValueOf(ParseLogNumber(text, 0, true)), number) << text;
+    EXPECT_EQ(ValueOf(ParseWrittenNumber(text, 0, true)), number) << text;
   }
   for (const char* text :
        {"1,800", "1.800", "1,80,0", "12 34", "1.2.3", "0x10", "$5", "1e999", "-", "%"})
-    EXPECT_FALSE(ParseLogNumber(text, 0, true).ok()) << text;
-  EXPECT_EQ(ValueOf(ParseLogNumber("1,800", '.', true)), 1800);
-  EXPECT_EQ(ValueOf(ParseLogNumber("1,800", ',', true)), 1.8);
-  EXPECT_EQ(ValueOf(ParseLogNumber("1.800", ',', false)), 1800);
-  EXPECT_EQ(ValueOf(ParseLogNumber("1.800", 0, false)), 1.8);
+    EXPECT_FALSE(ParseWrittenNumber(text, 0, true).ok()) << text;
+  EXPECT_EQ(ValueOf(ParseWrittenNumber("1,800", '.', true)), 1800);
+  EXPECT_EQ(ValueOf(ParseWrittenNumber("1,800", ',', true)), 1.8);
+  EXPECT_EQ(ValueOf(ParseWrittenNumber("1.800", ',', false)), 1800);
+  EXPECT_EQ(ValueOf(ParseWrittenNumber("1.800", 0, false)), 1.8);
 }
 
 TEST(LogValues, DatesAndFlagsInTheirUsualSpellings) {

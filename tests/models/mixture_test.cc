@@ -5,7 +5,7 @@
 #include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
 
-#include "core/dwell_mixture.h"
+#include "core/model/dwell_mixture.h"
 #include "models/logs/log_reader.h"
 #include "models/stats/inference.h"
 #include "models/stats/normal_cdf.h"

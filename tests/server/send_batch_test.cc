@@ -1,4 +1,4 @@
-#include "server/send_batch.h"
+#include "server/transport/send_batch.h"
 
 #include <arpa/inet.h>
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "server/threads.h"
+#include "server/process/threads.h"
 
 #include "tests/support/testing.h"
 

@@ -1,8 +1,8 @@
 // Snapshots for tests, from the JSON forms of a model and a policy.
 #pragma once
 
-#include "core/model_check.h"
-#include "core/snapshot.h"
+#include "core/model/model_check.h"
+#include "core/model/snapshot.h"
 #include "tests/support/testing.h"
 
 namespace adrank {

@@ -1,0 +1,52 @@
+// Answers a RankRequest from a snapshot.
+#pragma once
+
+#include <vector>
+
+#include "adrank/v1/ad_service.pb.h"
+#include "core/base/status.h"
+#include "core/model/snapshot.h"
+#include "core/rank/auction.h"
+
+namespace adrank {
+
+// One per thread, reused. Once it and the response have seen their largest auction, a Rank without
+// `explain` does not allocate.
+class Ranker {
+ public:
+  // `response` is empty on entry, and stays so on an error, which names the malformed field.
+  absl::Status Rank(const Snapshot& snapshot, const v1::RankRequest& request,
+                    v1::RankResponse& response);
+
+  // The same for a caller that holds the candidates in arrays of its own; the request's are
+  // ignored.
+  absl::Status Rank(const Snapshot& snapshot, const v1::RankRequest& request,
+                    const Candidates& candidates, v1::RankResponse& response);
+
+  // About the last Rank that succeeded.
+  const Auction& auction() const { return auction_; }
+  const Settings& settings() const { return settings_; }
+  int app_index() const { return app_index_; }
+  // Of the candidates near enough to the top to be looked up: all, and those the model lacks.
+  uint32_t ads_looked_up() const { return ads_looked_up_; }
+  uint32_t ads_unknown() const { return ads_unknown_; }
+
+ private:
+  absl::Status ScoreNewAds(const HideRates& rates, const v1::RankRequest& request,
+                           const Candidates& candidates);
+  void Explain(Auction::LookUp look_up, v1::Explanation& explanation);
+
+  Auction auction_;
+  Settings settings_;
+  int app_index_ = kUnknownApp;
+  uint32_t ads_looked_up_ = 0;
+  uint32_t ads_unknown_ = 0;
+  std::vector<bool> described_;
+};
+
+// Views of the request's own arrays.
+Candidates CandidatesOf(const v1::RankRequest& request);
+
+void SetError(const absl::Status& status, v1::Error& error);
+
+}  // namespace adrank

@@ -1,0 +1,78 @@
+// What one thread has counted. Only that thread writes; a scrape adds the threads up.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include "adrank/v1/ad_service.pb.h"
+#include "core/base/snapshot_cell.h"
+
+namespace adrank {
+
+// With one writer, a plain load and store will do: no locked instruction, and no shared line.
+class Counter {
+ public:
+  void Add(double amount = 1) { value_.store(value() + amount, std::memory_order_relaxed); }
+  double value() const { return value_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<double> value_ = 0;
+};
+
+enum Rpc : uint8_t { kRank, kRankBatch, kBill, kRpcCount };
+enum RpcResult : uint8_t { kAnswered, kMalformed, kExpired, kRpcResultCount };
+
+inline constexpr std::array<int64_t, 16> kLatencyBoundsNs = {
+    1'000,   2'000,     5'000,     10'000,    20'000,     50'000,     100'000,    200'000,
+    500'000, 1'000'000, 2'000'000, 5'000'000, 10'000'000, 20'000'000, 50'000'000, 100'000'000};
+
+struct RpcStats {
+  void Record(RpcResult result, int64_t elapsed_ns) {
+    results[result].Add();
+    const auto* bound =
+        std::ranges::find_if(kLatencyBoundsNs, [=](int64_t upper) { return elapsed_ns <= upper; });
+    latency_buckets[bound - kLatencyBoundsNs.begin()].Add();
+    latency_ns.Add(static_cast<double>(elapsed_ns));
+  }
+
+  std::array<Counter, kRpcResultCount> results;
+  std::array<Counter, kLatencyBoundsNs.size() + 1> latency_buckets;
+  Counter latency_ns;
+  Counter item_errors;  // Auctions of a batch, or clicks, that failed alone.
+  Counter unknown_apps;
+};
+
+struct alignas(kCacheLineBytes) PolicyStats {
+  Counter auctions;
+  Counter unfilled_auctions;
+  Counter slots;
+  Counter changed_slots;
+  Counter top_ecpi_micros;
+  Counter ecpi_given_up_micros;
+  Counter top_hides;
+  Counter hides_avoided;
+};
+
+struct alignas(kCacheLineBytes) AppStats {
+  std::array<Counter, v1::Verdict_ARRAYSIZE> clicks;
+  Counter charged_micros;
+  Counter discounted_micros;
+};
+
+struct alignas(kCacheLineBytes) WorkerStats {
+  WorkerStats(size_t policy_series, size_t app_series)
+      : policies(policy_series), apps(app_series) {}
+
+  std::array<RpcStats, kRpcCount> rpcs;
+  std::array<Counter, v1::RejectReason_ARRAYSIZE> rejected;
+  Counter known_ads;
+  Counter unknown_ads;
+  Counter decisions_dropped;
+  std::vector<PolicyStats> policies;  // By series; see SeriesNames.
+  std::vector<AppStats> apps;
+};
+
+}  // namespace adrank

@@ -1,0 +1,1 @@
+adrank_folder(PUBLIC adrank_models_logs adrank_models_stats)

@@ -1,0 +1,1 @@
+adrank_folder(PUBLIC adrank_core_model adrank_results)

@@ -1,0 +1,156 @@
+#include "server/telemetry/decision_log.h"
+
+#include <fmt/chrono.h>
+#include <spdlog/spdlog.h>
+
+#include <filesystem>
+#include <map>
+#include <regex>
+#include <tuple>
+
+#include "core/base/text.h"
+#include "server/process/threads.h"
+
+namespace adrank {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Several auctions of the largest size, or thousands of usual ones.
+constexpr size_t kRingBytes = 4 << 20;
+constexpr int kFilesKept = 16;
+constexpr std::string_view kColumns =
+    "auction_id,app_id,floor_micros,date,request_id,policy,model_version,"
+    "ad_id,advertiser_id,bid_micros,p_click,slot,price_micros\n";
+
+std::tm Now() { return fmt::gmtime(std::time(nullptr)); }
+
+}  // namespace
+
+DecisionSampler::DecisionSampler(double sample)
+    : sample_(sample), random_(std::random_device()()), until_next_(DrawGap()), ring_(kRingBytes) {}
+
+bool DecisionSampler::Observe(const v1::RankRequest& request, const v1::RankResponse& response,
+                              const Settings& settings) {
+  if (until_next_-- > 0) return true;
+  until_next_ = DrawGap();
+  const Header header = {static_cast<uint32_t>(request.ByteSizeLong()),
+                         static_cast<uint32_t>(response.ByteSizeLong()),
+                         settings.auction.floor_micros};
+  if (ring_.write_available() < sizeof(header) + header.request_bytes + header.response_bytes) {
+    return false;
+  }
+  record_.assign(reinterpret_cast<const char*>(&header), sizeof(header));
+  std::ignore = request.AppendToString(&record_);
+  std::ignore = response.AppendToString(&record_);
+  // One push, so that the writer sees the whole record or none of it.
+  ring_.push(record_.data(), record_.size());
+  return true;
+}
+
+DecisionLog::DecisionLog(DecisionLogOptions options)
+    : options_(std::move(options)),
+      file_limit_bytes_((options_.max_mebibytes << 20) / kFilesKept),
+      process_name_(fmt::format("{:08x}", std::random_device()())) {}
+
+absl::Status DecisionLog::Start() {
+  std::error_code ignored;  // Opening the file tells.
+  fs::create_directories(options_.folder, ignored);
+  if (!OpenNextFile()) return Invalid("--decision-log: cannot write in {}", options_.folder);
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    MakeIdleThread("decision-log");
+    for (bool last = false; !last;) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      last = stop.stop_requested();
+      for (DecisionSampler& sampler : samplers_) Drain(sampler);
+    }
+  });
+  return absl::OkStatus();
+}
+
+void DecisionLog::Drain(DecisionSampler& sampler) {
+  std::string bytes(sampler.ring_.read_available(), 0);
+  sampler.ring_.pop(bytes.data(), bytes.size());
+  v1::RankRequest request;
+  v1::RankResponse response;
+  std::string rows;
+  for (size_t at = 0; at < bytes.size();) {
+    DecisionSampler::Header header = {};
+    std::memcpy(&header, &bytes[at], sizeof(header));
+    at += sizeof(header);
+    std::ignore = request.ParseFromArray(&bytes[at], static_cast<int>(header.request_bytes));
+    at += header.request_bytes;
+    std::ignore = response.ParseFromArray(&bytes[at], static_cast<int>(header.response_bytes));
+    at += header.response_bytes;
+
+    rows.clear();
+    AppendRows(request, response, header.floor_micros, rows);
+    const bool was_good = file_.good();
+    if (!was_good || file_.tellp() > file_limit_bytes_) OpenNextFile();
+    // A whole auction at a time, so that the file can be read while it grows.
+    ++(file_.write(rows.data(), std::ssize(rows)).flush() ? written_ : lost_);
+    if (was_good && !file_) spdlog::error("cannot write the decision log in {}", options_.folder);
+  }
+}
+
+void DecisionLog::AppendRows(const v1::RankRequest& request, const v1::RankResponse& response,
+                             int64_t floor_micros, std::string& rows) {
+  // These repeat on every row, so a long one must not multiply.
+  const auto append_text = [](const std::string& text, std::string& line) {
+    constexpr size_t kLongest = 256;
+    AppendCsvField(text.size() > kLongest ? Quoted(text) : text, line);
+    line += ',';
+  };
+  std::string auction = fmt::format("{}-{},", process_name_, ++auction_count_);
+  append_text(request.app_id(), auction);
+  auction += fmt::format("{},{:%FT%TZ},", floor_micros, Now());
+  append_text(request.request_id(), auction);
+  append_text(request.policy(), auction);
+  append_text(response.model_version(), auction);
+
+  std::vector<std::string> results(request.bids_micros_size(), ",\n");
+  for (const v1::Rejection& rejection : response.rejected()) results[rejection.index()].clear();
+  for (int slot = 0; slot < response.winners_size(); ++slot) {
+    const v1::Winner& winner = response.winners(slot);
+    results[winner.index()] = fmt::format("{},{}\n", slot, winner.price_micros());
+  }
+  for (int i = 0; i < request.bids_micros_size(); ++i) {
+    if (results[i].empty()) continue;
+    rows += auction;
+    AppendCsvField(
+        request.ad_ids().empty() ? std::to_string(request.numeric_ad_ids(i)) : request.ad_ids(i),
+        rows);
+    rows += fmt::format(
+        ",{},{},{},{}",
+        request.advertiser_ids().empty() ? "" : std::to_string(request.advertiser_ids(i)),
+        request.bids_micros(i), request.click_probabilities(i), results[i]);
+  }
+}
+
+bool DecisionLog::OpenNextFile() {
+  DeleteOldFiles();
+  file_ = std::ofstream(
+      fs::path(options_.folder) /
+      fmt::format("decisions-{:%Y%m%dT%H%M%S}-{}-{:06}.csv", Now(), process_name_, ++file_count_));
+  return static_cast<bool>(file_ << kColumns << std::flush);
+}
+
+void DecisionLog::DeleteOldFiles() const {
+  const std::regex ours(R"(decisions-\d{8}T\d{6}-[0-9a-f]{8}-\d+\.csv)");
+  std::error_code ignored;  // Another replica may be deleting the same files.
+  std::map<fs::path, uintmax_t, std::greater<>> newest_first;
+  for (const auto& entry : fs::directory_iterator(options_.folder, ignored)) {
+    const std::string name = entry.path().filename();
+    const uintmax_t size = entry.file_size(ignored);
+    if (!ignored && std::regex_match(name, ours)) {
+      newest_first[entry.path()] = size;
+    }
+  }
+  int64_t room = file_limit_bytes_ * (kFilesKept - 1);
+  for (const auto& [path, size] : newest_first) {
+    room -= static_cast<int64_t>(size);
+    if (room < 0 || size == 0) fs::remove(path, ignored);
+  }
+}
+
+}  // namespace adrank

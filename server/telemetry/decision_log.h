@@ -1,0 +1,83 @@
+// A sample of auctions, written off the request path as CSV that `adrank replay` reads.
+#pragma once
+
+#include <atomic>
+#include <boost/lockfree/spsc_queue.hpp>
+#include <cstdint>
+#include <deque>
+#include <fstream>
+#include <random>
+#include <string>
+#include <thread>
+
+#include "adrank/v1/ad_service.pb.h"
+#include "core/base/status.h"
+#include "core/service/ad_service.h"
+#include "server/process/options.h"
+
+namespace adrank {
+
+// One worker's end: a ring of fixed size, without locks.
+class DecisionSampler final : public AuctionObserver {
+ public:
+  explicit DecisionSampler(double sample);
+
+  // Returns false, at once, if the auction is in the sample and the ring is full.
+  bool Observe(const v1::RankRequest& request, const v1::RankResponse& response,
+               const Settings& settings) override;
+
+ private:
+  friend class DecisionLog;
+
+  struct Header {
+    uint32_t request_bytes;
+    uint32_t response_bytes;
+    int64_t floor_micros;
+  };
+
+  int64_t DrawGap() {
+    return sample_ < 1 ? std::geometric_distribution<int64_t>(sample_)(random_) : 0;
+  }
+
+  const double sample_;
+  std::mt19937_64 random_;
+  int64_t until_next_;
+  std::string record_;
+  boost::lockfree::spsc_queue<char> ring_;
+};
+
+// Writes files named decisions-*.csv, and deletes the oldest such files of its folder to keep them
+// within the size limit.
+class DecisionLog {
+ public:
+  explicit DecisionLog(DecisionLogOptions options);
+
+  // Before Start. The sampler lives as long as the log.
+  DecisionSampler* NewSampler() { return &samplers_.emplace_back(options_.sample); }
+
+  absl::Status Start();
+
+  // Auctions written, and auctions lost to a failing disk.
+  int64_t written() const { return written_; }
+  int64_t lost() const { return lost_; }
+
+ private:
+  void Drain(DecisionSampler& sampler);
+  void AppendRows(const v1::RankRequest& request, const v1::RankResponse& response,
+                  int64_t floor_micros, std::string& rows);
+  bool OpenNextFile();
+  void DeleteOldFiles() const;
+
+  const DecisionLogOptions options_;
+  const int64_t file_limit_bytes_;
+  const std::string process_name_;  // Keeps auction ids and file names of replicas apart.
+  std::deque<DecisionSampler> samplers_;
+  std::ofstream file_;
+  int64_t file_count_ = 0;
+  int64_t auction_count_ = 0;
+  std::atomic<int64_t> written_ = 0;
+  std::atomic<int64_t> lost_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace adrank

@@ -1,0 +1,42 @@
+// What /metrics shows. docs/metrics.md lists the series.
+#pragma once
+
+#include <prometheus/collectable.h>
+#include <prometheus/metric_family.h>
+
+#include <deque>
+#include <vector>
+
+#include "core/service/series_names.h"
+#include "core/service/worker_stats.h"
+#include "server/reload/refresher.h"
+#include "server/telemetry/decision_log.h"
+#include "server/transport/tls.h"
+#include "server/transport/transport.h"
+
+namespace adrank {
+
+// Reads its sources at each scrape, so that requests pay only for their own thread's counters.
+class Metrics final : public prometheus::Collectable {
+ public:
+  // All of these outlive the scrapes.
+  struct Sources {
+    const std::deque<WorkerStats>& stats;
+    const SeriesNames& app_names;
+    const SeriesNames& policy_names;
+    const Refresher& refresher;
+    const Tls& tls;
+    const Transport& transport;
+    const DecisionLog& decision_log;
+  };
+
+  explicit Metrics(Sources sources) : sources_(sources) {}
+
+  std::vector<prometheus::MetricFamily> Collect() const override;
+
+ private:
+  Sources sources_;
+  std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
+};
+
+}  // namespace adrank

@@ -1,0 +1,178 @@
+#include "server/transport/tls.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <fcntl.h>
+#include <grpcpp/security/tls_credentials_options.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/ssl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "core/base/text.h"
+
+namespace adrank {
+namespace {
+
+template <auto Free>
+struct Freer {
+  void operator()(auto* object) const { Free(object); }
+};
+using Bio = std::unique_ptr<BIO, Freer<BIO_free>>;
+using Certificate = std::unique_ptr<X509, Freer<X509_free>>;
+using Key = std::unique_ptr<EVP_PKEY, Freer<EVP_PKEY_free>>;
+using Context = std::unique_ptr<SSL_CTX, Freer<SSL_CTX_free>>;
+
+Bio BioOf(const std::string& pem) {
+  return Bio(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())));
+}
+
+// OpenSSL would otherwise ask on the terminal.
+int NoPassphrase(char*, int, int, void*) { return -1; }
+
+int64_t ExpiryOf(const Certificate& certificate) {
+  std::tm time = {};
+  ASN1_TIME_to_tm(X509_get0_notAfter(certificate.get()), &time);
+  return timegm(&time);
+}
+
+std::string DayOf(int64_t unix_seconds) {
+  return FormatIsoDate(
+      std::chrono::floor<std::chrono::days>(std::chrono::system_clock::from_time_t(unix_seconds)));
+}
+
+absl::StatusOr<std::vector<Certificate>> ReadCertificates(const std::string& pem) {
+  ERR_clear_error();
+  const Bio input = BioOf(pem);
+  std::vector<Certificate> certificates;
+  while (X509* next = PEM_read_bio_X509(input.get(), nullptr, NoPassphrase, nullptr)) {
+    certificates.emplace_back(next);
+  }
+  if (certificates.empty() || ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) {
+    return Invalid("not a PEM certificate, or a truncated one");
+  }
+  return certificates;
+}
+
+struct Checked {
+  std::string pem;
+  int64_t expiry;
+};
+
+absl::StatusOr<Checked> CheckIdentity(const std::string& chain_pem, const std::string& key_pem) {
+  ADRANK_ASSIGN_OR_RETURN(const std::vector<Certificate> chain, ReadCertificates(chain_pem));
+  const Key key(PEM_read_bio_PrivateKey(BioOf(key_pem).get(), nullptr, NoPassphrase, nullptr));
+  if (key == nullptr) return Invalid("its key file is not a PEM private key without a passphrase");
+  const Context context(SSL_CTX_new(TLS_server_method()));
+  if (SSL_CTX_use_certificate(context.get(), chain.front().get()) != 1) {
+    return Invalid("OpenSSL refuses the certificate; its key or signature may be too weak");
+  }
+  if (X509_check_private_key(chain.front().get(), key.get()) != 1) {
+    return Invalid("the certificate does not match the key");
+  }
+  if (X509_cmp_current_time(X509_get0_notBefore(chain.front().get())) > 0) {
+    return Invalid("the certificate is not valid yet");
+  }
+  const int64_t expiry = ExpiryOf(*std::ranges::min_element(chain, {}, ExpiryOf));
+  if (expiry < std::time(nullptr)) return Invalid("the certificate expired on {}", DayOf(expiry));
+
+  // Written afresh, so that the copy holds what was checked and nothing else from either file.
+  const Bio output(BIO_new(BIO_s_mem()));
+  for (const Certificate& certificate : chain) PEM_write_bio_X509(output.get(), certificate.get());
+  PEM_write_bio_PrivateKey(output.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+  char* text = nullptr;
+  const size_t size = BIO_get_mem_data(output.get(), &text);
+  return Checked{{text, size}, expiry};
+}
+
+// A bundle often keeps an old authority beside its successor, so the last one to run out counts.
+absl::StatusOr<Checked> CheckAuthorities(const std::string& pem) {
+  ADRANK_ASSIGN_OR_RETURN(const std::vector<Certificate> bundle, ReadCertificates(pem));
+  const int64_t expiry = ExpiryOf(*std::ranges::max_element(bundle, {}, ExpiryOf));
+  if (expiry < std::time(nullptr)) return Invalid("the authority expired on {}", DayOf(expiry));
+  return Checked{pem, expiry};
+}
+
+}  // namespace
+
+Tls::CheckedCopy::~CheckedCopy() {
+  if (file_ >= 0) close(file_);
+}
+
+absl::Status Tls::CheckedCopy::Replace(const std::string& pem, int64_t expiry) {
+  const int next = memfd_create("adrank-tls", MFD_CLOEXEC);
+  const absl::Cleanup closer = [next] { close(next); };
+  // The watcher tells a change between two of its reads by the mtime, in whole seconds.
+  const timespec mtime = {++generation_, 0};
+  const std::array<timespec, 2> times = {mtime, mtime};
+  if (file_ < 0) file_ = fcntl(next, F_DUPFD_CLOEXEC, 0);
+  if (write(next, pem.data(), pem.size()) != std::ssize(pem) || futimens(next, times.data()) != 0 ||
+      dup3(next, file_, O_CLOEXEC) < 0) {
+    return absl::InternalError("cannot keep a copy in memory");
+  }
+  expiry_ = expiry;
+  return absl::OkStatus();
+}
+
+std::string Tls::CheckedCopy::path() const { return fmt::format("/proc/self/fd/{}", file_); }
+
+Tls::Tls(SecurityOptions options) : options_(std::move(options)) {}
+
+std::vector<FileSource> Tls::Sources() {
+  std::vector<FileSource> sources;
+  const auto watch = [&](const char* name, const std::vector<std::string>& paths,
+                         CheckedCopy& copy) {
+    if (paths.front().empty()) return;
+    sources.emplace_back(
+        name, paths,
+        [&copy](const FileContents& contents, bool validate_only) -> absl::StatusOr<std::string> {
+          const std::vector<std::string>& pems = contents.texts;
+          ADRANK_ASSIGN_OR_RETURN(const Checked checked, pems.size() == 2
+                                                             ? CheckIdentity(pems[0], pems[1])
+                                                             : CheckAuthorities(pems[0]));
+          if (!validate_only) ADRANK_RETURN_IF_ERROR(copy.Replace(checked.pem, checked.expiry));
+          return "valid until " + DayOf(checked.expiry);
+        });
+  };
+  watch("certificate", {options_.certificate, options_.key}, identity_);
+  watch("client_ca", {options_.client_ca}, client_ca_);
+  watch("admin_client_ca", {options_.admin_client_ca}, admin_client_ca_);
+  return sources;
+}
+
+std::shared_ptr<grpc::ServerCredentials> Tls::Credentials(const CheckedCopy& client_ca) const {
+  if (!identity_.filled()) return grpc::InsecureServerCredentials();
+  constexpr unsigned kWatchSeconds = 1;
+  grpc::experimental::TlsServerCredentialsOptions options(
+      std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
+          identity_.path(), identity_.path(), client_ca.filled() ? client_ca.path() : "",
+          kWatchSeconds));
+  options.watch_identity_key_cert_pairs();
+  if (client_ca.filled()) {
+    options.watch_root_certs();
+    options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  }
+  return grpc::experimental::TlsServerCredentials(options);
+}
+
+std::shared_ptr<grpc::ServerCredentials> Tls::DataCredentials() const {
+  return Credentials(client_ca_);
+}
+
+std::shared_ptr<grpc::ServerCredentials> Tls::AdminCredentials() const {
+  return Credentials(admin_client_ca_);
+}
+
+std::vector<Tls::Expiry> Tls::Expiries() const {
+  std::vector<Expiry> expiries = {{"certificate", identity_.expiry()},
+                                  {"client_ca", client_ca_.expiry()},
+                                  {"admin_client_ca", admin_client_ca_.expiry()}};
+  std::erase_if(expiries, [](const Expiry& expiry) { return expiry.unix_seconds == 0; });
+  return expiries;
+}
+
+}  // namespace adrank
