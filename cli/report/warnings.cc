@@ -1,9 +1,16 @@
 #include "cli/report/warnings.h"
 
+#include "cli/report/log_text.h"
+
 namespace adrank {
 
 std::string WarningText(const v1::Warning& warning) {
   switch (warning.code()) {
+    case v1::Warning::BAD_ROWS_LEFT_OUT:
+    case v1::Warning::NEGATIVE_DWELL:
+    case v1::Warning::SIMILAR_COLUMN_NOT_READ:
+    case v1::Warning::SHARED_USER_ID:
+      return LogWarningText(warning);
     default:
       return v1::Warning::Code_Name(warning.code());
   }

@@ -8,23 +8,9 @@
 namespace adrank {
 namespace {
 
-constexpr size_t kErrorsKept = 5;
-
 bool IsBlank(std::string_view field) { return Trim(field).empty(); }
 
 }  // namespace
-
-void RowCounts::Add(const RowCounts& other) {
-  files += other.files;
-  rows += other.rows;
-  used += other.used;
-  empty += other.empty;
-  repeated_headers += other.repeated_headers;
-  outside_window += other.outside_window;
-  bad += other.bad;
-  errors.insert(errors.end(), other.errors.begin(), other.errors.end());
-  errors.resize(std::min(errors.size(), kErrorsKept));
-}
 
 ChunkParser::ChunkParser(const Layout& layout, const Schema& schema, const LogOptions& options)
     : layout_(layout),
@@ -64,7 +50,7 @@ RowCounts ChunkParser::Parse(std::string_view text, int64_t first_line, RowSink&
       // A stray quote can swallow many rows, and each of them counts against the allowance.
       counts.bad += record.lines;
       counts.rows += record.lines - 1;
-      if (counts.errors.size() < kErrorsKept) counts.errors.push_back(row_.error_);
+      if (counts.errors.size() < RowCounts::kErrorsKept) counts.errors.push_back(row_.error_);
     }
     row_.line_ += record.lines;
   }

@@ -9,22 +9,9 @@
 #include "core/base/hash.h"
 #include "models/logs/json_record.h"
 #include "models/logs/row.h"
+#include "models/logs/row_counts.h"
 
 namespace adrank {
-
-// Where the rows went. `rows` is the sum of the five counts after it.
-struct RowCounts {
-  void Add(const RowCounts& other);
-
-  int64_t files = 0;
-  int64_t rows = 0;
-  int64_t used = 0;
-  int64_t empty = 0;
-  int64_t repeated_headers = 0;
-  int64_t outside_window = 0;
-  int64_t bad = 0;
-  std::vector<std::string> errors;  // The first few, in file order.
-};
 
 // Takes the rows of one chunk.
 class RowSink {

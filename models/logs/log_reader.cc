@@ -150,6 +150,7 @@ absl::StatusOr<RowCounts> ReadLog(std::span<const LogFile> files, const Schema& 
   using Item = std::shared_ptr<Chunk>;
   Chunker chunker(files, schema, options.columns);
   RowCounts counts;
+  counts.kind = schema.what;
   counts.files = std::ssize(files);
   absl::Status status;
   std::atomic<bool> stop = false;
