@@ -1,9 +1,14 @@
 #include "models/fit/fit.h"
 
+#include "cli/fit_click_flags.h"
+#include "cli/fit_hide_flags.h"
 #include "cli/log_flags.h"
 #include "cli/output.h"
+#include "cli/report/fit_sections.h"
+#include "cli/result_format.h"
 #include "cli/subcommands.h"
 #include "core/base/file.h"
+#include "core/base/text.h"
 #include "core/model/model_check.h"
 #include "core/model/model_file.h"
 
@@ -13,7 +18,7 @@ namespace {
 struct FitFlags {
   FitOptions fit;
   LogFlags logs;
-  v1::DwellFamily family = v1::LOG_NORMAL;
+  ResultFormat format;
   std::string out;
   std::string previous;
   std::string report;
@@ -23,86 +28,49 @@ struct FitFlags {
 
 absl::Status RunFit(FitFlags& flags) {
   FitOptions& options = flags.fit;
-  const bool clicks = !options.click_paths.empty();
-  const bool feedback = !options.feedback.paths.empty();
-  if (!clicks && !feedback)
+  FitContext& context = options.context;
+  const FeedbackInput& feedback = options.hides.feedback;
+  const bool clicks = !options.clicks.paths.empty();
+  const bool hides = !feedback.paths.empty();
+  if (!clicks && !hides)
     return Invalid("there is nothing to fit; give --clicks, --feedback or both");
-  if (!feedback && !(options.feedback.user_features + options.feedback.ad_features).empty()) {
-    return Invalid("--user-features and --ad-features need --feedback");
-  }
+  ADRANK_RETURN_IF_ERROR(CheckHideFitFlags(options.hides));
   if (!options.version.empty()) ADRANK_RETURN_IF_ERROR(CheckVersion(options.version));
-  ADRANK_ASSIGN_OR_RETURN(options.logs, flags.logs.Options());
+  ADRANK_ASSIGN_OR_RETURN(context.logs, flags.logs.Options());
   if (!flags.previous.empty()) {
-    ADRANK_ASSIGN_OR_RETURN(options.previous, ReadModel(flags.previous));
+    ADRANK_ASSIGN_OR_RETURN(context.previous, ReadModel(flags.previous, &context.history));
   }
-  ADRANK_RETURN_IF_ERROR(
-      CheckOutputs({flags.out, flags.report},
-                   {options.click_paths, options.feedback.paths, options.feedback.ad_table_paths}));
+  ADRANK_RETURN_IF_ERROR(CheckOutputs(
+      {flags.out, flags.report}, {options.clicks.paths, feedback.paths, feedback.ad_table_paths}));
   ADRANK_RETURN_IF_ERROR(CheckOutputs({flags.report}, {{flags.previous}}));
   if (!flags.force) {
-    ADRANK_RETURN_IF_ERROR(CheckModelOverwrite(flags.out, clicks || HasClickHalf(options.previous),
-                                               feedback || HasHideHalf(options.previous)));
+    ADRANK_RETURN_IF_ERROR(CheckModelOverwrite(flags.out, clicks || HasClickHalf(context.previous),
+                                               hides || HasHideHalf(context.previous)));
   }
-  options.clicks.choose_family = flags.family == v1::DWELL_FAMILY_UNSPECIFIED;
-  if (!options.clicks.choose_family) options.clicks.thresholds.family = flags.family;
-  options.analyze = flags.details || !flags.report.empty();
+  context.analyze = flags.details || !flags.report.empty();
 
-  ADRANK_ASSIGN_OR_RETURN(const FitResult result, Fit(options));
-  if (!flags.report.empty())
+  ADRANK_ASSIGN_OR_RETURN(const FittedModel fitted, Fit(options));
+  const std::vector<Section> sections = FitSections(fitted);
+  if (!flags.report.empty()) {
     ADRANK_RETURN_IF_ERROR(
-        WriteFile(flags.report, ToHtml("adrank model " + result.model.version(), result.sections)));
-  ADRANK_RETURN_IF_ERROR(WriteFile(flags.out, result.file_bytes));
-  Print(fmt::format("{}\nWrote {}{}.\n", ToText(result.sections, flags.details), flags.out,
-                    flags.report.empty() ? "" : " and " + flags.report),
-        flags.out == "-" || flags.report == "-");
+        WriteFile(flags.report, ToHtml("adrank model " + fitted.model.version(), sections)));
+  }
+  ADRANK_RETURN_IF_ERROR(WriteFile(flags.out, fitted.file_bytes));
+  const auto text = [&] {
+    return fmt::format("{}\nWrote {}{}.\n", ToText(sections, flags.details), flags.out,
+                       flags.report.empty() ? "" : " and " + flags.report);
+  };
+  flags.format.Print(fitted.result, text, flags.out == "-" || flags.report == "-");
   return absl::OkStatus();
 }
 
-void AddClickFlags(Command command, FitFlags& flags) {
-  ClickFitOptions& clicks = flags.fit.clicks;
-  ThresholdOptions& thresholds = clicks.thresholds;
-  const std::vector<std::pair<std::string, Statistic>> statistics = {{"median", Statistic::kMedian},
-                                                                     {"mean", Statistic::kMean}};
-  command.Group("Thresholds");
-  command.Choice("--family", flags.family,
-                 {{"lognormal", v1::LOG_NORMAL},
-                  {"gamma", v1::GAMMA},
-                  {"weibull", v1::WEIBULL},
-                  {"auto", v1::DWELL_FAMILY_UNSPECIFIED}},
-                 "The shape of a component; auto takes the best mean AIC");
-  command.Choice("--criterion", thresholds.criterion,
-                 {{"aic", Criterion::kAic}, {"bic", Criterion::kBic}},
-                 "Chooses an ad's number of components");
-  command.Choice("--per-ad", thresholds.per_ad, statistics,
-                 "What an ad votes: this, of its first component");
-  command.Choice("--across-ads", thresholds.across_ads, statistics,
-                 "The threshold is this, of the votes");
-  command.Choice(
-      "--threshold-rule", thresholds.rule,
-      {{"center", ThresholdRule::kCenter}, {"crossover", ThresholdRule::kCrossover}},
-      "The first component's center, or where an accident stops being the likelier cause");
-  command.Choice("--thresholds", clicks.shared_threshold, {{"per-app", false}, {"shared", true}},
-                 "With shared, all apps take that of the largest");
-
-  DiscountOptions& discounts = clicks.discounts;
-  command.Group("Discounts");
-  command.Choice("--interval", discounts.interval,
-                 {{"agresti-coull", IntervalMethod::kAgrestiCoull},
-                  {"normal", IntervalMethod::kNormal},
-                  {"mle", IntervalMethod::kMle}},
-                 "The interval around each app's NACR; mle has none");
-  command.Choice("--nacr", discounts.nacr_from_mixture, {{"flagged", false}, {"mixture", true}},
-                 "Count the clicks under the threshold, or the whole first component");
-  command.Choice("--unmeasured", discounts.unmeasured_as_valid,
-                 {{"ignore", false}, {"valid", true}}, "How clicks without dwell count in NACR");
-  command
-      .Flag("--common-ads", discounts.common_ads,
-            "Use the pivot's threshold for all, and only ads with 40 clicks on both app and pivot")
-      .Excludes("--nacr")
-      .Excludes("--unmeasured");
-  command.Add("--pivot", discounts.pivot, "The app to discount the others against").Shown("APP");
-  command.Share("--pivot-limit", discounts.pivot_limit,
-                "Discount the pivot too if its accidental rate is surely above this");
+absl::Status ParseHalfLife(const std::string& text, std::optional<double>& days) {
+  // Logs are dated by the day, and ten years are as good as for ever.
+  constexpr double kShortest = 0.5;
+  constexpr double kLongest = 3650;
+  days = ParseNumber(text);
+  if (days >= kShortest && days <= kLongest) return absl::OkStatus();
+  return Invalid("{} is not a number of days from {} to {}", Quoted(text), kShortest, kLongest);
 }
 
 }  // namespace
@@ -111,20 +79,23 @@ void AddFit(Command program) {
   Command command = program.Subcommand("fit", "Fit a model from click logs, feedback logs or both");
   const auto flags = std::make_shared<FitFlags>();
   FitOptions& options = flags->fit;
-  command.Add("--clicks", options.click_paths, "Click logs: app_id, ad_id, and dwell_ms or dwell_s")
+  command
+      .Add("--clicks", options.clicks.paths, "Click logs: app_id, ad_id, and dwell_ms or dwell_s")
       .Shown("FILE");
-  AddFeedbackFlags(command, options.feedback);
+  AddFeedbackFlags(command, options.hides.feedback);
   command.Add("--out", flags->out, "The model file to write").Shown("FILE").Required();
   command
       .Add("--previous", flags->previous,
-           "A model to keep the pivot of, and whatever the logs lack")
+           "A model to carry on from: its counts, its pivot, and whatever the logs lack")
       .Shown("FILE");
   command
-      .Add("--keep-absent-fits", options.keep_absent_fits,
-           "For how many fits in a row to keep an ad that is in neither the feedback log nor the "
-           "ad table")
-      .Range(0, 1e6)
-      .Needs("--previous");
+      .Custom(
+          "--half-life-days",
+          [&options](const std::string& text) {
+            return ParseHalfLife(text, options.context.half_life_days);
+          },
+          "The age at which a day's counts have half their weight, in both halves")
+      .Shown("DAYS");
   command.Add("--model-version", options.version,
               "The model's name (default: a hash of its content)");
   command.Add("--report", flags->report, "An HTML page of charts and tables to write")
@@ -132,21 +103,9 @@ void AddFit(Command program) {
   command.Flag("--details", flags->details, "Print every table of the report, in full");
   command.Flag("--force", flags->force,
                "Replace --out even if it has a half that the new model lacks");
-  AddClickFlags(command, *flags);
-  command.Group("Hide rates");
-  command.Choice("--hide-model", options.hides.model,
-                 {{"joint", HideModel::kJoint},
-                  {"two-stage", HideModel::kTwoStage},
-                  {"uncorrected", HideModel::kUncorrected}},
-                 "The estimator");
-  command
-      .Add("--user-terms", options.hides.user_terms,
-           "Fix the user terms instead of selecting them: a+b+a:b")
-      .Shown("TERMS");
-  command
-      .Add("--ad-terms", options.hides.ad_terms,
-           "The same for ad terms, and their interactions with users")
-      .Shown("TERMS");
+  flags->format.AddTo(command);
+  AddClickFitFlags(command, options.clicks.fit);
+  AddHideFitFlags(command, options.hides);
   flags->logs.AddTo(command);
   command.Run([flags] { return RunFit(*flags); });
 }

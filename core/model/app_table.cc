@@ -10,7 +10,10 @@ namespace {
 v1::FullPriceReason WhyFullPrice(const v1::Model& model, const v1::App& app) {
   if (ToMillionths(app.discount_factor()) < kMillion) return v1::FULL_PRICE_REASON_UNSPECIFIED;
   if (app.app_id() == model.pivot_app_id()) return v1::PIVOT_APP;
-  if (app.has_statistics() && app.statistics().measured_clicks() < kMinClicksForDiscount) {
+  if (app.cannot_tell() != v1::CANNOT_TELL_CAUSE_UNSPECIFIED) return v1::CANNOT_TELL;
+  const v1::ClickStatistics& seen = app.statistics();
+  if (app.has_statistics() && seen.measured_clicks() < kMinClicksForDiscount &&
+      seen.effective_clicks() < kMinClicksForDiscount) {
     return v1::TOO_FEW_CLICKS;
   }
   return v1::NO_WORSE_THAN_PIVOT;

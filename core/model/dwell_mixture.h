@@ -10,14 +10,15 @@ namespace adrank {
 // The log density of one weighted component at x = ln(dwell in seconds).
 class ComponentDensity {
  public:
-  ComponentDensity(v1::DwellFamily family, double weight, double location, double scale);
+  ComponentDensity(v1::DwellFamily family, double weight, double location, double scale,
+                   double shape = 0);
   double LogAt(double x) const;
   double mode() const { return location_; }
 
  private:
-  v1::DwellFamily family_;
   double location_;
   double scale_;
+  double shape_;  // As in GENERALIZED_GAMMA, of which the other families are cases.
   double log_constant_;
 };
 

@@ -48,13 +48,14 @@ absl::Status CheckNamed(std::string_view list, std::string_view name_field, cons
 absl::Status CheckMixture(const v1::DwellMixture& mixture) {
   if (mixture.family() == v1::DWELL_FAMILY_UNSPECIFIED ||
       !v1::DwellFamily_IsValid(mixture.family())) {
-    return Invalid("family must be LOG_NORMAL, GAMMA or WEIBULL");
+    return Invalid("family must be LOG_NORMAL, GAMMA, WEIBULL or GENERALIZED_GAMMA");
   }
   ADRANK_RETURN_IF_ERROR(InRange("the number of components", mixture.components_size(), 2, 3));
   for (const auto& component : mixture.components()) {
     ADRANK_RETURN_IF_ERROR(InRange("weight", component.weight(), 1e-12, 1));
     ADRANK_RETURN_IF_ERROR(InRange("location", component.location(), -20, 20));
     ADRANK_RETURN_IF_ERROR(InRange("scale", component.scale(), 0.01, 100));
+    ADRANK_RETURN_IF_ERROR(InRange("shape", component.shape(), -10, 10));
   }
   return absl::OkStatus();
 }

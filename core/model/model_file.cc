@@ -1,5 +1,7 @@
 #include "core/model/model_file.h"
 
+#include <fstream>
+
 #include "core/base/file.h"
 #include "core/base/hash.h"
 #include "core/base/text.h"
@@ -17,23 +19,50 @@ std::string MagicBytes() {
   return file.SerializeAsString();
 }
 
+// The fields that open a file of format 2 or later. Their length does not depend on `served_size`.
+std::string Head(uint64_t served_size) {
+  v1::ModelFile file;
+  file.set_format_version(kModelFormatVersion);
+  file.set_served_size(served_size);
+  return MagicBytes() + file.SerializeAsString();
+}
+
+size_t HeadSize() { return Head(1).size(); }
+
+// The length without its history of the file that starts with `bytes`. Format 1 does not say.
+std::optional<size_t> ServedSize(std::string_view bytes) {
+  v1::ModelFile head;
+  if (!head.ParseFromString(std::string(bytes.substr(0, HeadSize()))) || head.served_size() == 0)
+    return std::nullopt;
+  return head.served_size();
+}
+
+bool Parse(std::string_view bytes, v1::ModelFile& file) {
+  return file.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+}
+
 }  // namespace
 
 std::string ContentVersion(std::string_view bytes) {
   return fmt::format("{:012x}", StableHash(bytes) >> 16);
 }
 
-absl::StatusOr<std::string> EncodeModel(v1::Model& model) {
+absl::StatusOr<std::string> EncodeModel(v1::Model& model, const ModelHistory& history) {
   // The schema has no maps, so serialization is deterministic.
   if (model.version().empty()) model.set_version(ContentVersion(model.SerializeAsString()));
   ADRANK_RETURN_IF_ERROR(CheckModel(model));
-  v1::ModelFile file;
-  file.set_magic(std::string(kMagic));
-  file.set_format_version(kModelFormatVersion);
-  std::string bytes;
-  if (model.SerializeToString(file.mutable_model())) {
-    file.set_checksum(StableHash(file.model()));
-    if (file.SerializeToString(&bytes)) return bytes;
+  // Messages that are written end to end read as one, so the file is made in three pieces.
+  v1::ModelFile served;
+  v1::ModelFile rest;
+  rest.set_click_history(history.clicks);
+  rest.set_hide_history(history.hides);
+  if (!history.clicks.empty()) served.set_click_history_checksum(StableHash(history.clicks));
+  if (!history.hides.empty()) served.set_hide_history_checksum(StableHash(history.hides));
+  if (model.SerializeToString(served.mutable_model())) {
+    served.set_checksum(StableHash(served.model()));
+    std::string bytes = Head(HeadSize() + served.ByteSizeLong());
+    if (served.AppendToString(&bytes) && rest.AppendToString(&bytes) && bytes.size() <= INT32_MAX)
+      return bytes;
   }
   return Invalid("the model is past the limit of 2 GiB");
 }
@@ -46,17 +75,51 @@ absl::Status DecodeModel(std::string_view bytes, v1::Model& model) {
         "`adrank model pack`");
   }
   v1::ModelFile file;
-  const bool parsed = file.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+  const std::optional<size_t> size = ServedSize(bytes);
+  const bool parsed = Parse(bytes.substr(0, size.value_or(bytes.size())), file);
   if (file.format_version() > kModelFormatVersion) {
     return Invalid(
         "the model has format version {}, and this release reads up to {}; upgrade adrank",
         file.format_version(), kModelFormatVersion);
   }
-  if (!parsed || file.format_version() == 0 || file.checksum() != StableHash(file.model()) ||
-      !model.ParseFromString(file.model())) {
+  const bool whole = size ? *size <= bytes.size() : file.format_version() == 1;
+  if (!parsed || !whole || file.format_version() == 0 ||
+      file.checksum() != StableHash(file.model()) || !model.ParseFromString(file.model())) {
     return Invalid("the model file is truncated or corrupt; copy or fit it again");
   }
   return CheckModel(model);
+}
+
+absl::StatusOr<ModelHistory> DecodeHistory(std::string_view bytes) {
+  const auto matches = [](const std::string& history, bool expected, uint64_t checksum) {
+    return expected ? StableHash(history) == checksum : history.empty();
+  };
+  v1::ModelFile file;
+  if (!Parse(bytes, file) ||
+      !matches(file.click_history(), file.has_click_history_checksum(),
+               file.click_history_checksum()) ||
+      !matches(file.hide_history(), file.has_hide_history_checksum(),
+               file.hide_history_checksum())) {
+    return Invalid("the history in the model file is truncated or corrupt; copy the file again");
+  }
+  return ModelHistory{std::move(*file.mutable_click_history()),
+                      std::move(*file.mutable_hide_history())};
+}
+
+absl::StatusOr<std::string> ReadServedBytes(const std::filesystem::path& path) {
+  std::error_code not_regular;
+  const uintmax_t file_size = std::filesystem::file_size(path, not_regular);
+  if (!not_regular && file_size <= INT32_MAX) {
+    std::ifstream file(path, std::ios::binary);
+    std::string bytes(HeadSize(), '\0');
+    file.read(bytes.data(), std::ssize(bytes));
+    if (const std::optional<size_t> size = ServedSize(bytes); size && *size < file_size) {
+      bytes.resize(*size);
+      if (file.seekg(0).read(bytes.data(), std::ssize(bytes))) return bytes;
+    }
+  }
+  // The file has no history, or is a pipe, or has a fault that ReadFile will name.
+  return ReadFile(path);
 }
 
 absl::Status WriteModel(const std::filesystem::path& path, v1::Model& model) {
@@ -64,10 +127,15 @@ absl::Status WriteModel(const std::filesystem::path& path, v1::Model& model) {
   return WriteFile(path, bytes);
 }
 
-absl::StatusOr<v1::Model> ReadModel(const std::filesystem::path& path) {
-  ADRANK_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+absl::StatusOr<v1::Model> ReadModel(const std::filesystem::path& path, ModelHistory* history) {
+  ADRANK_ASSIGN_OR_RETURN(const std::string bytes,
+                          history != nullptr ? ReadFile(path) : ReadServedBytes(path));
   v1::Model model;
   ADRANK_RETURN_IF_ERROR(At(path.string(), DecodeModel(bytes, model)));
+  if (history == nullptr) return model;
+  absl::StatusOr<ModelHistory> found = DecodeHistory(bytes);
+  ADRANK_RETURN_IF_ERROR(At(path.string(), found.status()));
+  *history = *std::move(found);
   return model;
 }
 

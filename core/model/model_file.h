@@ -10,17 +10,34 @@
 
 namespace adrank {
 
-inline constexpr uint32_t kModelFormatVersion = 1;
+inline constexpr uint32_t kModelFormatVersion = 2;
+
+// What `adrank fit --previous` carries on from, as each half serialized it. No answer of a server
+// depends on it. A half is empty in a file of format 1, and in one that was packed from JSON.
+struct ModelHistory {
+  std::string clicks;
+  std::string hides;
+};
 
 // Checks `model`, names it after its content if it has no version, and returns the file's bytes.
 // Equal models give equal bytes.
-absl::StatusOr<std::string> EncodeModel(v1::Model& model);
+absl::StatusOr<std::string> EncodeModel(v1::Model& model, const ModelHistory& history = {});
 
-// Refuses bytes that are truncated, corrupt, of a newer format, or hold a number out of range.
+// Refuses bytes that are truncated, corrupt, of a newer format, or hold a number out of range. It
+// does not look at the history, which `bytes` may lack.
 absl::Status DecodeModel(std::string_view bytes, v1::Model& model);
 
+// The history in a whole file that DecodeModel accepts. Refuses one that is truncated or corrupt.
+absl::StatusOr<ModelHistory> DecodeHistory(std::string_view bytes);
+
+// The bytes of a model file that DecodeModel needs: all but the history.
+absl::StatusOr<std::string> ReadServedBytes(const std::filesystem::path& path);
+
 absl::Status WriteModel(const std::filesystem::path& path, v1::Model& model);
-absl::StatusOr<v1::Model> ReadModel(const std::filesystem::path& path);
+
+// Reads the history too only if `history` is given.
+absl::StatusOr<v1::Model> ReadModel(const std::filesystem::path& path,
+                                    ModelHistory* history = nullptr);
 
 // The version of a model or policy that was given none.
 std::string ContentVersion(std::string_view bytes);

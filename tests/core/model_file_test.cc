@@ -37,6 +37,28 @@ TEST(ModelFile, IsRefusedWhenCutAnywhereOrWithAnyBitFlipped) {
   }
 }
 
+TEST(ModelFile, KeepsAHistoryThatAServerDoesNotReadAndAFitChecks) {
+  auto model = FromJson<v1::Model>(kSmallModel);
+  const std::string whole = ValueOf(EncodeModel(model, {"of clicks", "of hides"}));
+  EXPECT_EQ(ValueOf(DecodeHistory(whole)).clicks, "of clicks");
+  EXPECT_EQ(ValueOf(DecodeHistory(whole)).hides, "of hides");
+  EXPECT_EQ(ValueOf(DecodeHistory(SmallFile())).clicks, "");
+
+  const fs::path path = fs::path(testing::TempDir()) / "adrank_model_with_history.bin";
+  ASSERT_EQ(Outcome(WriteFile(path, whole)), "OK");
+  const std::string served = ValueOf(ReadServedBytes(path));
+  fs::remove(path);
+  EXPECT_THAT(served, testing::Not(HasSubstr("of clicks")));
+  EXPECT_EQ(Decoded(served), Decoded(SmallFile()));
+  for (size_t i = served.size(); i < whole.size(); ++i) {
+    std::string damaged = whole;
+    damaged[i] = static_cast<char>(damaged[i] ^ 1);
+    EXPECT_THAT(Outcome(DecodeHistory(damaged)), HasSubstr("history")) << i;
+    EXPECT_THAT(Outcome(DecodeHistory(whole.substr(0, i))), HasSubstr("history")) << i;
+    EXPECT_EQ(Decoded(damaged), Decoded(whole)) << i;
+  }
+}
+
 TEST(ModelFile, OfANewerFormatOrOfAnotherKindSaysSo) {
   v1::ModelFile file;
   ASSERT_TRUE(file.ParseFromString(SmallFile()));

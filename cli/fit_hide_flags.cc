@@ -1,0 +1,35 @@
+#include "cli/fit_hide_flags.h"
+
+namespace adrank {
+
+void AddHideFitFlags(Command command, HideHalfOptions& options) {
+  command.Group("Hide rates");
+  command.Choice("--hide-model", options.fit.model,
+                 {{"joint", HideModel::kJoint},
+                  {"two-stage", HideModel::kTwoStage},
+                  {"uncorrected", HideModel::kUncorrected}},
+                 "The estimator");
+  command
+      .Add("--user-terms", options.fit.user_terms,
+           "Fix the user terms instead of selecting them: a+b+a:b")
+      .Shown("TERMS");
+  command
+      .Add("--ad-terms", options.fit.ad_terms,
+           "The same for ad terms, and their interactions with users")
+      .Shown("TERMS");
+  command
+      .Add("--keep-absent-fits", options.keep_absent_fits,
+           "For how many fits in a row to keep an ad that is in neither the feedback log nor the "
+           "ad table")
+      .Range(0, 1e6)
+      .Needs("--previous");
+}
+
+absl::Status CheckHideFitFlags(const HideHalfOptions& options) {
+  const FeedbackInput& feedback = options.feedback;
+  if (feedback.paths.empty() && !(feedback.user_features + feedback.ad_features).empty())
+    return Invalid("--user-features and --ad-features need --feedback");
+  return absl::OkStatus();
+}
+
+}  // namespace adrank
