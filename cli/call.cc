@@ -1,9 +1,6 @@
 #include <absl/strings/str_split.h>
 
-#include <nlohmann/json.hpp>
-
 #include "adrank/v1/ad_service.grpc.pb.h"
-#include "adrank/v1/admin_service.grpc.pb.h"
 #include "cli/connection.h"
 #include "cli/output.h"
 #include "cli/subcommands.h"
@@ -13,13 +10,6 @@
 
 namespace adrank {
 namespace {
-
-absl::Status FromGrpc(const std::string& address, const grpc::Status& status) {
-  if (status.ok()) return absl::OkStatus();
-  return Invalid("{}: {}: {}", address,
-                 absl::StatusCodeToString(static_cast<absl::StatusCode>(status.error_code())),
-                 Printable(status.error_message()));
-}
 
 // JSON itself, a file of it, or - for standard input.
 absl::Status ReadRequest(const std::string& source, google::protobuf::Message& request) {
@@ -43,35 +33,6 @@ absl::StatusOr<Response> CallData(const Connection& connection, const Request& r
       FromGrpc(replicas.front().address, (stub.*method)(&context, request, &response)));
   Print(ToJson(response, true));
   return response;
-}
-
-// Goes on past a replica that fails, so that the others agree.
-template <typename Request, typename Response>
-absl::Status CallAdmins(const Connection& connection, const Request& request,
-                        grpc::Status (v1::AdminService::Stub::*method)(grpc::ClientContext*,
-                                                                       const Request&, Response*)) {
-  ADRANK_ASSIGN_OR_RETURN(const auto replicas, connection.Open(true));
-  std::string errors;
-  int failed = 0;
-  for (const Connection::Replica& replica : replicas) {
-    grpc::ClientContext context;
-    ADRANK_RETURN_IF_ERROR(connection.Prepare(context));
-    Response response;
-    v1::AdminService::Stub stub(replica.channel);
-    if (const absl::Status status =
-            FromGrpc(replica.address, (stub.*method)(&context, request, &response));
-        !status.ok()) {
-      if (replicas.size() == 1) return status;
-      errors += "\n  " + MessageOf(status);
-      ++failed;
-      continue;
-    }
-    nlohmann::ordered_json reply = {{"address", replica.address}};
-    reply.update(nlohmann::ordered_json::parse(ToJson(response, true)));
-    Print(reply.dump(1) + "\n");
-  }
-  return failed == 0 ? absl::OkStatus()
-                     : Invalid("{} of {} replicas failed:{}", failed, replicas.size(), errors);
 }
 
 absl::Status AddCandidate(const std::string& text, v1::RankRequest& request) {
@@ -174,31 +135,10 @@ void AddBill(Command call) {
 }  // namespace
 
 void AddCall(Command program) {
-  using Admin = v1::AdminService::Stub;
   Command call = program.Subcommand("call", "Call a running server");
   AddRank(call);
   AddBill(call);
-
-  const auto connection = std::make_shared<Connection>();
-  const auto validate_only = std::make_shared<bool>();
-  Command reload = call.Subcommand("reload", "Make servers read their files again");
-  reload.Flag("--validate-only", *validate_only, "Only check the files");
-  connection->AddTo(reload, true);
-  reload.Run([=] {
-    v1::ReloadModelRequest request;
-    request.set_validate_only(*validate_only);
-    return CallAdmins(*connection, request, &Admin::ReloadModel);
-  });
-
-  Command rollback = call.Subcommand(
-      "rollback", "Make servers return to their previous model, until its file changes");
-  connection->AddTo(rollback, true);
-  rollback.Run(
-      [=] { return CallAdmins(*connection, v1::RollbackModelRequest(), &Admin::RollbackModel); });
-
-  Command status = call.Subcommand("status", "Ask servers what they serve");
-  connection->AddTo(status, true);
-  status.Run([=] { return CallAdmins(*connection, v1::GetStatusRequest(), &Admin::GetStatus); });
+  AddAdminCalls(call);
 }
 
 }  // namespace adrank

@@ -1,5 +1,6 @@
 #include "cli/connection.h"
 
+#include "core/base/text.h"
 #include "server/endpoint/address.h"
 #include "server/endpoint/admin_token.h"
 
@@ -67,6 +68,13 @@ absl::Status Connection::Prepare(grpc::ClientContext& context) const {
   ADRANK_ASSIGN_OR_RETURN(const std::string token, ReadAdminToken(token_file));
   context.AddMetadata("authorization", "Bearer " + token);
   return absl::OkStatus();
+}
+
+absl::Status FromGrpc(const std::string& address, const grpc::Status& status) {
+  if (status.ok()) return absl::OkStatus();
+  return Invalid("{}: {}: {}", address,
+                 absl::StatusCodeToString(static_cast<absl::StatusCode>(status.error_code())),
+                 Printable(status.error_message()));
 }
 
 }  // namespace adrank

@@ -35,4 +35,7 @@ struct Connection {
   std::string token_file;
 };
 
+// The outcome of a call to `address`, as an error that names the address and the status code.
+absl::Status FromGrpc(const std::string& address, const grpc::Status& status);
+
 }  // namespace adrank

@@ -15,4 +15,7 @@ void AddAbTest(Command program);
 void AddSimulate(Command program);
 void AddSql(Command program);
 
+// Adds the subcommands of `adrank call` that go to the admin port.
+void AddAdminCalls(Command call);
+
 }  // namespace adrank

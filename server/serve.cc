@@ -23,6 +23,7 @@ class Signals {
  public:
   Signals() {
     std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
     sigemptyset(&set_);
     for (const int number : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&set_, number);
     pthread_sigmask(SIG_BLOCK, &set_, nullptr);

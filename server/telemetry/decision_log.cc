@@ -3,9 +3,6 @@
 #include <fmt/chrono.h>
 #include <spdlog/spdlog.h>
 
-#include <filesystem>
-#include <map>
-#include <regex>
 #include <tuple>
 
 #include "core/base/text.h"
@@ -14,16 +11,11 @@
 namespace adrank {
 namespace {
 
-namespace fs = std::filesystem;
-
 // Several auctions of the largest size, or thousands of usual ones.
 constexpr size_t kRingBytes = 4 << 20;
-constexpr int kFilesKept = 16;
 constexpr std::string_view kColumns =
     "auction_id,app_id,floor_micros,date,request_id,policy,model_version,"
     "ad_id,advertiser_id,bid_micros,p_click,slot,price_micros\n";
-
-std::tm Now() { return fmt::gmtime(std::time(nullptr)); }
 
 }  // namespace
 
@@ -50,13 +42,14 @@ bool DecisionSampler::Observe(const v1::RankRequest& request, const v1::RankResp
 
 DecisionLog::DecisionLog(DecisionLogOptions options)
     : options_(std::move(options)),
-      file_limit_bytes_((options_.max_mebibytes << 20) / kFilesKept),
-      process_name_(fmt::format("{:08x}", std::random_device()())) {}
+      process_name_(fmt::format("{:08x}", std::random_device()())),
+      files_(options_.folder, process_name_, std::string(kColumns), options_.max_mebibytes << 20) {}
 
 absl::Status DecisionLog::Start() {
-  std::error_code ignored;  // Opening the file tells.
-  fs::create_directories(options_.folder, ignored);
-  if (!OpenNextFile()) return Invalid("--decision-log: cannot write in {}", options_.folder);
+  // A full disk is no reason not to serve.
+  if (const absl::Status status = files_.Open(); !absl::IsResourceExhausted(status)) {
+    ADRANK_RETURN_IF_ERROR(At("--decision-log", status));
+  }
   thread_ = std::jthread([this](const std::stop_token& stop) {
     MakeIdleThread("decision-log");
     for (bool last = false; !last;) {
@@ -85,12 +78,17 @@ void DecisionLog::Drain(DecisionSampler& sampler) {
 
     rows.clear();
     AppendRows(request, response, header.floor_micros, rows);
-    const bool was_good = file_.good();
-    if (!was_good || file_.tellp() > file_limit_bytes_) OpenNextFile();
-    // A whole auction at a time, so that the file can be read while it grows.
-    ++(file_.write(rows.data(), std::ssize(rows)).flush() ? written_ : lost_);
-    if (was_good && !file_) spdlog::error("cannot write the decision log in {}", options_.folder);
+    const absl::Status status = files_.Append(rows);
+    ++(status.ok() ? written_ : lost_);
+    if (!status.ok()) ReportLoss(status);
   }
+}
+
+void DecisionLog::ReportLoss(const absl::Status& status) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_report_) return;
+  next_report_ = now + std::chrono::minutes(1);
+  spdlog::error("the decision log is losing auctions: {}", MessageOf(status));
 }
 
 void DecisionLog::AppendRows(const v1::RankRequest& request, const v1::RankResponse& response,
@@ -103,7 +101,7 @@ void DecisionLog::AppendRows(const v1::RankRequest& request, const v1::RankRespo
   };
   std::string auction = fmt::format("{}-{},", process_name_, ++auction_count_);
   append_text(request.app_id(), auction);
-  auction += fmt::format("{},{:%FT%TZ},", floor_micros, Now());
+  auction += fmt::format("{},{:%FT%TZ},", floor_micros, fmt::gmtime(std::time(nullptr)));
   append_text(request.request_id(), auction);
   append_text(request.policy(), auction);
   append_text(response.model_version(), auction);
@@ -124,32 +122,6 @@ void DecisionLog::AppendRows(const v1::RankRequest& request, const v1::RankRespo
         ",{},{},{},{}",
         request.advertiser_ids().empty() ? "" : std::to_string(request.advertiser_ids(i)),
         request.bids_micros(i), request.click_probabilities(i), results[i]);
-  }
-}
-
-bool DecisionLog::OpenNextFile() {
-  DeleteOldFiles();
-  file_ = std::ofstream(
-      fs::path(options_.folder) /
-      fmt::format("decisions-{:%Y%m%dT%H%M%S}-{}-{:06}.csv", Now(), process_name_, ++file_count_));
-  return static_cast<bool>(file_ << kColumns << std::flush);
-}
-
-void DecisionLog::DeleteOldFiles() const {
-  const std::regex ours(R"(decisions-\d{8}T\d{6}-[0-9a-f]{8}-\d+\.csv)");
-  std::error_code ignored;  // Another replica may be deleting the same files.
-  std::map<fs::path, uintmax_t, std::greater<>> newest_first;
-  for (const auto& entry : fs::directory_iterator(options_.folder, ignored)) {
-    const std::string name = entry.path().filename();
-    const uintmax_t size = entry.file_size(ignored);
-    if (!ignored && std::regex_match(name, ours)) {
-      newest_first[entry.path()] = size;
-    }
-  }
-  int64_t room = file_limit_bytes_ * (kFilesKept - 1);
-  for (const auto& [path, size] : newest_first) {
-    room -= static_cast<int64_t>(size);
-    if (room < 0 || size == 0) fs::remove(path, ignored);
   }
 }
 

@@ -3,9 +3,9 @@
 
 #include <atomic>
 #include <boost/lockfree/spsc_queue.hpp>
+#include <chrono>
 #include <cstdint>
 #include <deque>
-#include <fstream>
 #include <random>
 #include <string>
 #include <thread>
@@ -14,6 +14,7 @@
 #include "core/base/status.h"
 #include "core/service/ad_service.h"
 #include "server/process/options.h"
+#include "server/telemetry/decision_files.h"
 
 namespace adrank {
 
@@ -46,8 +47,7 @@ class DecisionSampler final : public AuctionObserver {
   boost::lockfree::spsc_queue<char> ring_;
 };
 
-// Writes files named decisions-*.csv, and deletes the oldest such files of its folder to keep them
-// within the size limit.
+// Turns what the samplers hold into rows, on a thread of its own.
 class DecisionLog {
  public:
   explicit DecisionLog(DecisionLogOptions options);
@@ -65,15 +65,14 @@ class DecisionLog {
   void Drain(DecisionSampler& sampler);
   void AppendRows(const v1::RankRequest& request, const v1::RankResponse& response,
                   int64_t floor_micros, std::string& rows);
-  bool OpenNextFile();
-  void DeleteOldFiles() const;
+  // Logs at most one line a minute.
+  void ReportLoss(const absl::Status& status);
 
   const DecisionLogOptions options_;
-  const int64_t file_limit_bytes_;
   const std::string process_name_;  // Keeps auction ids and file names of replicas apart.
   std::deque<DecisionSampler> samplers_;
-  std::ofstream file_;
-  int64_t file_count_ = 0;
+  DecisionFiles files_;
+  std::chrono::steady_clock::time_point next_report_;
   int64_t auction_count_ = 0;
   std::atomic<int64_t> written_ = 0;
   std::atomic<int64_t> lost_ = 0;

@@ -1,0 +1,46 @@
+// The metrics of the model and of the other files that the server follows.
+#include "core/base/text.h"
+#include "server/reload/refresher.h"
+#include "server/telemetry/metrics_page.h"
+
+namespace adrank {
+
+void AddFiles(Page& page, const Refresher& refresher) {
+  const Refresher::State state = refresher.state();
+  const LoadedModel& model = *state.model;
+  page.Family("adrank_model_info", "The versions being served; always 1.")
+      .Add(1, {{"version", model.index->version},
+               {"policy_version", state.policies->version()},
+               {"trial_version", state.trial_model ? state.trial_model->index->version : ""}});
+  page.Family("adrank_model_age_seconds",
+              "Time since the end (UTC) of the last day in the model's logs, if they had dates.");
+  if (const auto day = ParseIsoDate(model.newest_data_date)) {
+    page.Add(std::max(0.0, static_cast<double>(std::time(nullptr)) -
+                               86400.0 * static_cast<double>(day->time_since_epoch().count() + 1)));
+  }
+  page.Family("adrank_model_loaded_timestamp_seconds", "When this process took up the model.")
+      .Add(UnixSeconds(state.model_loaded_at));
+  page.Family("adrank_model_apps", "Apps in the model.")
+      .Add(static_cast<double>(model.index->apps.size()));
+  page.Family("adrank_model_ads", "Ads in the model.")
+      .Add(static_cast<double>(model.index->hide_rates.size()));
+  page.Family("adrank_model_rolled_back", "1 while a rollback is in force.")
+      .Add(state.rolled_back ? 1 : 0);
+  page.Family("adrank_fitted_accidental_ratio",
+              "Accidental over measured clicks in the fitted log.");
+  for (const auto& app : model.fitted_shares) page.Add(app.accidental, {{"app_id", app.app_id}});
+  page.Family("adrank_fitted_unmeasured_ratio", "Unmeasured over all clicks in the fitted log.");
+  for (const auto& app : model.fitted_shares) page.Add(app.unmeasured, {{"app_id", app.app_id}});
+
+  page.Family("adrank_reloads_total", "Loads of a file, the first included.");
+  for (const SourceStatus& source : state.sources) {
+    page.Add(static_cast<double>(source.loads), {{"file", source.name}, {"result", "success"}});
+    page.Add(static_cast<double>(source.failures), {{"file", source.name}, {"result", "failure"}});
+  }
+  page.Family("adrank_file_usable", "0 while a file is refused and its predecessor is in use.");
+  for (const SourceStatus& source : state.sources) {
+    page.Add(source.error.empty() ? 1 : 0, {{"file", source.name}});
+  }
+}
+
+}  // namespace adrank
