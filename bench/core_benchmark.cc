@@ -3,6 +3,7 @@
 #include <prometheus/histogram.h>
 
 #include <atomic>
+#include <map>
 
 #include "bench/workload.h"
 #include "core/base/snapshot_cell.h"
@@ -13,26 +14,33 @@
 namespace adrank {
 namespace {
 
-const Snapshot& SnapshotWith(bool string_ids) {
-  const auto make = [](bool strings) {
-    return Snapshot{
-        std::make_shared<IndexedModel>(Workload{.string_ids = strings}.Model(), TokenCodec())};
-  };
-  static const std::array snapshots = {make(false), make(true)};
-  return snapshots[string_ids ? 1 : 0];
+const Snapshot& SnapshotWith(bool string_ids, bool keyed = false) {
+  static std::map<std::pair<bool, bool>, Snapshot> snapshots;
+  Snapshot& snapshot = snapshots[{string_ids, keyed}];
+  if (snapshot.model == nullptr) {
+    snapshot.model = std::make_shared<IndexedModel>(
+        Workload{.string_ids = string_ids}.Model(),
+        keyed ? *TokenCodec::FromKeys(std::string(32, 'k')) : TokenCodec());
+  }
+  return snapshot;
 }
 
-void Rank(benchmark::State& state, Workload workload, v1::RankRule rule, double tau, int slots) {
+enum Extra : uint8_t { kNothing, kExplain, kWinnerTokens, kSignedWinnerTokens };
+
+void Rank(benchmark::State& state, Workload workload, v1::RankRule rule, double tau, int slots,
+          Extra extra = kNothing) {
   workload.size = static_cast<int>(state.range(0));
   v1::RankRequest settings;
   settings.set_rule(rule);
   settings.set_tau(tau);
   settings.set_slot_count(slots);
   settings.set_hide_price_micros(3'000'000);
+  settings.set_explain(extra == kExplain);
+  settings.set_winner_tokens(extra >= kWinnerTokens);
   std::mt19937_64 random(1);
   std::vector<v1::RankRequest> requests(20'000 / workload.size);
   for (v1::RankRequest& request : requests) request = workload.Rank(random, settings);
-  const Snapshot& snapshot = SnapshotWith(workload.string_ids);
+  const Snapshot& snapshot = SnapshotWith(workload.string_ids, extra == kSignedWinnerTokens);
   Ranker ranker;
   v1::RankResponse response;
   for (size_t i = 0; state.KeepRunning(); ++i) {
@@ -54,11 +62,25 @@ ADRANK_BENCHMARK_RANK(equal_bids, Workload{.equal_bids = true}, v1::MAX_REVENUE,
 ADRANK_BENCHMARK_RANK(ten_slots, Workload(), v1::BOUNDED_LOSS, 0.05, 10);
 ADRANK_BENCHMARK_RANK(hundred_slots_widest_band, Workload(), v1::BOUNDED_LOSS, 0.99, 100);
 ADRANK_BENCHMARK_RANK(ten_new_ads, Workload{.new_ads = 10}, v1::BOUNDED_LOSS, 0.05, 1);
+ADRANK_BENCHMARK_RANK(mixed_demand, Workload{.mixed_demand = true}, v1::BOUNDED_LOSS, 0.05, 1);
+ADRANK_BENCHMARK_RANK(explain, Workload(), v1::BOUNDED_LOSS, 0.05, 1, kExplain);
+ADRANK_BENCHMARK_RANK(winner_tokens, Workload(), v1::BOUNDED_LOSS, 0.05, 1, kWinnerTokens);
+ADRANK_BENCHMARK_RANK(signed_winner_tokens, Workload(), v1::BOUNDED_LOSS, 0.05, 1,
+                      kSignedWinnerTokens);
 
-void Bill(benchmark::State& state) {
+void Bill(benchmark::State& state, Extra extra) {
   std::mt19937_64 random(1);
-  const v1::BillRequest request = Workload{.size = 1000}.Bill(random);
-  const Snapshot& snapshot = SnapshotWith(false);
+  v1::BillRequest request = Workload{.size = 1000}.Bill(random);
+  const Snapshot& snapshot = SnapshotWith(false, extra == kSignedWinnerTokens);
+  for (v1::Click& click : *request.mutable_clicks()) {
+    v1::RankRequest auction = Workload().Rank(random);
+    auction.set_winner_tokens(true);
+    v1::RankResponse response;
+    if (extra == kNothing || !Ranker().Rank(snapshot, auction, response).ok()) continue;
+    click.clear_app_id();
+    click.clear_cpc_micros();
+    click.set_billing_token(response.winners(0).billing_token());
+  }
   Biller biller;
   v1::Charge charge;
   for (int i = 0; state.KeepRunning(); i = (i + 1) % request.clicks_size()) {
@@ -67,7 +89,9 @@ void Bill(benchmark::State& state) {
       state.SkipWithError("Bill failed");
   }
 }
-BENCHMARK(Bill);
+BENCHMARK_CAPTURE(Bill, app_token, kNothing);
+BENCHMARK_CAPTURE(Bill, winner_token, kWinnerTokens);
+BENCHMARK_CAPTURE(Bill, signed_winner_token, kSignedWinnerTokens);
 
 void ReadAndCount(benchmark::State& state) {
   static SnapshotCell<int64_t> cell(std::make_unique<int64_t>(3000), 2);

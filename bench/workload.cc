@@ -10,6 +10,26 @@ namespace {
 uint64_t NumberOf(uint64_t ad) { return 1'000'000'007 + ad * 7919; }
 std::string NameOf(uint64_t ad) { return fmt::format("ad-{:012x}", NumberOf(ad)); }
 
+// Gives the last candidate a bid type at about the same eCPI, and all the other optional fields.
+// Most candidates are in the upper of two tiers, so that the auction is no smaller for the tiers.
+void MixLastCandidate(std::mt19937_64& random, v1::RankRequest& request) {
+  constexpr double kConversion = 0.05;
+  const int last = request.bids_micros_size() - 1;
+  const auto type = static_cast<v1::BidType>(1 + random() % 3);
+  const double scale = type == v1::CPM   ? 1000 * request.click_probabilities(last)
+                       : type == v1::CPA ? 1 / kConversion
+                                         : 1;
+  const int64_t bid = std::llround(static_cast<double>(request.bids_micros(last)) * scale);
+  request.set_bids_micros(last, bid);
+  request.add_bid_types(type);
+  request.add_conversion_probabilities(kConversion);
+  request.add_candidate_floors_micros(random() % 4 == 0 ? bid / 2 : 0);
+  request.add_first_price(random() % 4 == 0);
+  request.add_priorities(random() % 5 == 0 ? 0 : 1);
+  request.add_exclusion_groups(random() % 10);
+  request.set_floor_cpm_micros(100'000);
+}
+
 }  // namespace
 
 v1::Model Workload::Model() const {
@@ -64,6 +84,7 @@ v1::RankRequest Workload::Rank(std::mt19937_64& random, const v1::RankRequest& s
         equal_bids ? 500'000 : std::llround(std::lognormal_distribution(13.1, 0.3)(random)));
     request.add_click_probabilities(equal_bids ? 0.02
                                                : std::lognormal_distribution(-3.9, 0.4)(random));
+    if (mixed_demand) MixLastCandidate(random, request);
     if (i >= new_ads) continue;
     v1::NewAd& described = *request.add_new_ads();
     described.set_index(i);

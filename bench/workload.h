@@ -25,6 +25,7 @@ struct Workload {
   int new_ads = 0;
   bool string_ids = false;
   bool equal_bids = false;
+  bool mixed_demand = false;  // Every bid type, with tiers, floors, first prices and groups.
 };
 
 }  // namespace adrank

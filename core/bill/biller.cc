@@ -1,6 +1,7 @@
 #include "core/bill/biller.h"
 
 #include "core/bill/charge.h"
+#include "core/bill/winner_terms.h"
 #include "core/model/limits.h"
 
 namespace adrank {
@@ -12,10 +13,6 @@ absl::Status CheckClick(const v1::Click& click) {
   if (click.cpc_micros() < 0 || click.cpc_micros() > kMaxMoneyMicros) {
     return Invalid("cpc_micros is {}; it must be from 0 to {}", click.cpc_micros(),
                    kMaxMoneyMicros);
-  }
-  if (click.dwell_ms() < 0) {
-    return Invalid("dwell_ms is {}; leave it out for a click that was not measured",
-                   click.dwell_ms());
   }
   return absl::OkStatus();
 }
@@ -37,33 +34,45 @@ absl::Status Biller::Check(const Snapshot& snapshot, const v1::BillRequest& requ
 
 absl::Status Biller::Bill(const Snapshot& snapshot, std::string_view policy, const v1::Click& click,
                           v1::Charge& charge) {
-  ADRANK_RETURN_IF_ERROR(CheckClick(click));
   const std::string& token = click.billing_token();
-  ADRANK_ASSIGN_OR_RETURN(const Settings settings,
-                          snapshot.policies->Resolve(click.app_id(), token.empty() ? policy : ""));
-  const AppTable& apps = snapshot.ModelFor(settings).apps;
-  const AppTerms& current = apps.Find(click.app_id(), click.segment());
-  terms_ = &current.under(settings.billing_rule);
-  if (token.empty()) {
-    apps.Token(current, settings.billing_rule, click.app_id(), *charge.mutable_billing_token());
+  const bool for_winner = IsWinnerToken(token);
+  if (for_winner) {
+    ADRANK_RETURN_IF_ERROR(snapshot.model->apps.codec().Decode(token, winner_));
+    ADRANK_RETURN_IF_ERROR(CheckAgainst(winner_, click));
   } else {
-    // Most tokens are the current one, whose terms are at hand.
-    if (!IsSameToken(token, current.tokens[settings.billing_rule - 1])) {
-      ADRANK_RETURN_IF_ERROR(apps.codec().Decode(token, click.app_id(), decoded_));
-      terms_ = &decoded_;
-    }
-    charge.set_billing_token(token);
+    ADRANK_RETURN_IF_ERROR(CheckClick(click));
   }
+  const std::string& app_id = for_winner ? winner_.app_id() : click.app_id();
+  const int64_t cpc_micros = for_winner ? PricePerClick(winner_) : click.cpc_micros();
+
+  ADRANK_ASSIGN_OR_RETURN(const Settings settings,
+                          snapshot.policies->Resolve(app_id, token.empty() ? policy : ""));
+  const AppTable& apps = snapshot.ModelFor(settings).apps;
+  const AppTerms& current = apps.Find(app_id, click.segment());
+  terms_ = &current.under(settings.billing_rule);
+  if (for_winner) {
+    terms_ = &winner_.terms();
+    Describe(winner_, charge);
+  } else if (token.empty()) {
+    apps.Token(current, settings.billing_rule, app_id, *charge.mutable_billing_token());
+  } else if (!IsSameSecret(token, current.tokens[settings.billing_rule - 1])) {
+    // Most app tokens are the current one, whose terms are at hand.
+    ADRANK_RETURN_IF_ERROR(apps.codec().Decode(token, app_id, decoded_));
+    terms_ = &decoded_;
+  }
+  if (!token.empty()) charge.set_billing_token(token);
   model_ = settings.model;
   app_index_ = current.app_index;
 
-  const std::optional<int64_t> dwell_ms =
-      click.has_dwell_ms() ? std::optional(click.dwell_ms()) : std::nullopt;
-  const ClickCharge result = ChargeClick(*terms_, click.cpc_micros(), dwell_ms);
+  // A device's clock that was set back gives a real click a negative dwell.
+  const std::optional<int64_t> dwell_ms = click.has_dwell_ms() && click.dwell_ms() >= 0
+                                              ? std::optional(click.dwell_ms())
+                                              : std::nullopt;
+  const ClickCharge result = ChargeClick(*terms_, cpc_micros, dwell_ms);
   charge.set_click_id(click.click_id());
   charge.set_verdict(result.verdict);
   charge.set_charge_micros(result.charge_micros);
-  charge.set_discount_micros(click.cpc_micros() - result.charge_micros);
+  charge.set_discount_micros(cpc_micros - result.charge_micros);
   charge.set_threshold_ms(terms_->threshold_ms());
   charge.set_reason(result.reason);
   charge.set_model_version(terms_->model_version());

@@ -1,1 +1,1 @@
-adrank_folder(PUBLIC adrank_core_base adrank_messages PRIVATE absl::strings PkgConfig::adrank_sodium)
+adrank_folder(PUBLIC adrank_core_base adrank_messages PRIVATE absl::strings)

@@ -88,7 +88,7 @@ const AppTerms& AppTable::Find(std::string_view app_id, std::string_view segment
 void AppTable::Token(const AppTerms& terms, v1::BillingRule rule, std::string_view app_id,
                      std::string& token) const {
   if (terms.app_index == kUnknownApp) {
-    codec_.Encode(terms.under(rule), app_id, token);
+    codec_.Encode(terms.under(rule), CanonicalId(app_id), token);
   } else {
     token = terms.tokens[rule - 1];
   }

@@ -1,91 +1,76 @@
 #include "core/model/billing_token.h"
 
 #include <absl/strings/str_split.h>
-#include <sodium.h>
 
 #include <algorithm>
-#include <array>
-#include <span>
 #include <tuple>
 
 #include "core/base/file.h"
-#include "core/base/hash.h"
 #include "core/base/text.h"
 #include "core/model/limits.h"
+#include "core/model/values.h"
 
 namespace adrank {
 namespace {
 
-constexpr size_t kTagBytes = 12;
+// As many characters of hexadecimal are 128 bits.
 constexpr size_t kMinKeyLength = 32;
-// Room for a 64-character version, the numbers and the tag.
-constexpr size_t kMaxTokenBytes = 128;
-constexpr int kBase64Url = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
+constexpr std::string_view kUnsignedLine = "unsigned";
+// An app token has room for a version of 64 characters and the numbers; a winner token adds three
+// ids. The first must stay under 255 bytes, from which a seal no longer covers the length.
+constexpr size_t kMaxAppTokenLength = 172;
+constexpr size_t kMaxWinnerTokenLength = 2 * (kMaxAppTokenLength + 3 * kMaxTokenIdBytes);
 
-using Tag = std::array<uint8_t, kTagBytes>;
-
-const uint8_t* BytesOf(std::string_view text) {
-  return reinterpret_cast<const uint8_t*>(text.data());
+// The bytes of the token that this thread is making or reading.
+std::string& Scratch() {
+  thread_local std::string bytes;
+  return bytes;
 }
 
-Tag TagOf(std::string_view key, std::span<const uint8_t> terms, std::string_view app_id) {
-  Tag tag;
-  if (key.empty()) {
-    XXH128_canonical_t checksum;
-    XXH128_canonicalFromHash(&checksum,
-                             XXH3_128bits_withSeed(terms.data(), terms.size(), StableHash(app_id)));
-    std::copy_n(checksum.digest, kTagBytes, tag.begin());
-    return tag;
-  }
-  // The length comes first so that no byte can move between the terms and the app id.
-  const auto length = static_cast<uint8_t>(terms.size());
-  std::array<uint8_t, crypto_auth_hmacsha256_BYTES> mac;
-  crypto_auth_hmacsha256_state state;
-  crypto_auth_hmacsha256_init(&state, BytesOf(key), key.size());
-  crypto_auth_hmacsha256_update(&state, &length, 1);
-  crypto_auth_hmacsha256_update(&state, terms.data(), terms.size());
-  crypto_auth_hmacsha256_update(&state, BytesOf(app_id), app_id.size());
-  crypto_auth_hmacsha256_final(&state, mac.data());
-  std::copy_n(mac.begin(), kTagBytes, tag.begin());
-  return tag;
+// A field that we do not know might change the charge.
+template <typename Message>
+bool HasUnknownFields(const Message& message) {
+  return !Message::GetReflection()->GetUnknownFields(message).empty();
 }
 
 bool Understood(const v1::BillingTerms& terms) {
-  return v1::BillingTerms::GetReflection()->GetUnknownFields(terms).empty() &&
-         terms.rule() != v1::BILLING_RULE_UNSPECIFIED && v1::BillingRule_IsValid(terms.rule()) &&
-         terms.threshold_ms() >= 0 && terms.threshold_ms() <= kMaxDwellMs &&
-         terms.factor_millionths() >= 0 && terms.factor_millionths() <= kMillion &&
-         terms.dwell_resolution_ms() >= 0 && terms.dwell_resolution_ms() <= 1000;
+  return !HasUnknownFields(terms) && terms.rule() != v1::BILLING_RULE_UNSPECIFIED &&
+         v1::BillingRule_IsValid(terms.rule()) && terms.threshold_ms() >= 0 &&
+         terms.threshold_ms() <= kMaxDwellMs && terms.factor_millionths() >= 0 &&
+         terms.factor_millionths() <= kMillion && terms.dwell_resolution_ms() >= 0 &&
+         terms.dwell_resolution_ms() <= 1000;
+}
+
+bool Understood(const v1::WinnerTerms& winner) {
+  return !HasUnknownFields(winner) && Understood(winner.terms()) &&
+         winner.bid_type() != v1::BID_TYPE_UNSPECIFIED && v1::BidType_IsValid(winner.bid_type()) &&
+         winner.price_micros() >= 0 && winner.price_micros() <= kMaxMoneyMicros;
+}
+
+absl::Status NotAToken() {
+  return Invalid("billing_token is not a token; pass on the one from Rank unchanged");
+}
+
+template <typename Message>
+absl::Status Parse(const std::string& bytes, Message& message) {
+  if (message.ParseFromString(bytes) && Understood(message)) return absl::OkStatus();
+  return Invalid("billing_token holds terms that this release does not know; upgrade adrank");
 }
 
 }  // namespace
 
-bool IsSameToken(std::string_view given, std::string_view ours) {
-  // In blocks, the last of which overlaps. sodium_memcmp goes by the byte, and takes as long as all
-  // the rest of billing a click.
-  constexpr size_t kBlock = crypto_verify_16_BYTES;
-  if (given.size() != ours.size() || ours.size() < kBlock) return false;
-  int differs = 0;
-  for (size_t next = 0; next < ours.size(); next += kBlock) {
-    const size_t at = std::min(next, ours.size() - kBlock);
-    differs |= crypto_verify_16(BytesOf(given) + at, BytesOf(ours) + at);
-  }
-  return differs == 0;
-}
-
 absl::StatusOr<TokenCodec> TokenCodec::FromKeys(std::string_view lines) {
-  if (sodium_init() < 0) return absl::InternalError("libsodium did not start");
   TokenCodec codec;
-  codec.keys_.clear();
+  codec.seals_.clear();
   const std::vector<std::string> split = absl::StrSplit(std::string(Trim(lines)), '\n');
   for (size_t i = 0; i < split.size(); ++i) {
     const std::string_view key = Trim(split[i]);
     if (key.empty() && i > 0) continue;
-    if (key.size() < kMinKeyLength) {
+    if (key.size() < kMinKeyLength && key != kUnsignedLine) {
       return Invalid("key {} is shorter than {} characters; make one with `openssl rand -hex 32`",
-                     codec.keys_.size() + 1, kMinKeyLength);
+                     codec.seals_.size() + 1, kMinKeyLength);
     }
-    codec.keys_.emplace_back(key);
+    codec.seals_.emplace_back(key == kUnsignedLine ? "" : key);
   }
   return codec;
 }
@@ -100,38 +85,46 @@ absl::StatusOr<TokenCodec> TokenCodec::FromKeyFile(const std::filesystem::path& 
 
 void TokenCodec::Encode(const v1::BillingTerms& terms, std::string_view app_id,
                         std::string& token) const {
-  std::array<uint8_t, kMaxTokenBytes> bytes;
-  const size_t size = terms.ByteSizeLong();
-  std::ignore = terms.SerializeWithCachedSizesToArray(bytes.data());
-  std::ranges::copy(TagOf(keys_.front(), {bytes.data(), size}, app_id), bytes.begin() + size);
-  std::array<char, sodium_base64_ENCODED_LEN(kMaxTokenBytes, kBase64Url)> text;
-  token = sodium_bin2base64(text.data(), text.size(), bytes.data(), size + kTagBytes, kBase64Url);
+  std::ignore = terms.SerializeToString(&Scratch());
+  token.clear();
+  seals_.front().Append(Scratch(), app_id, token);
+}
+
+void TokenCodec::Encode(const v1::WinnerTerms& winner, std::string& token) const {
+  std::ignore = winner.SerializeToString(&Scratch());
+  token = kWinnerTokenMark;
+  seals_.front().Append(Scratch(), "", token);
 }
 
 absl::Status TokenCodec::Decode(std::string_view token, std::string_view app_id,
                                 v1::BillingTerms& terms) const {
-  std::array<uint8_t, kMaxTokenBytes> bytes;
-  size_t size = 0;
-  if (sodium_base642bin(bytes.data(), bytes.size(), token.data(), token.size(), nullptr, &size,
-                        nullptr, kBase64Url) != 0 ||
-      size <= kTagBytes) {
-    return Invalid("billing_token is not a token; pass on the one from Rank unchanged");
-  }
-  size -= kTagBytes;
-  const bool genuine = std::ranges::any_of(keys_, [&](const std::string& key) {
-    return sodium_memcmp(TagOf(key, {bytes.data(), size}, app_id).data(), &bytes[size],
-                         kTagBytes) == 0;
-  });
-  if (!genuine) {
+  std::string& bytes = Scratch();
+  if (token.size() > kMaxAppTokenLength || !Seal::Peek(token, bytes)) return NotAToken();
+  if (!Accepts(token, bytes, app_id) && !Accepts(token, bytes, CanonicalId(app_id))) {
     return Invalid(
         "billing_token is damaged, was made for another app than {}, or was made with "
         "another key",
         Quoted(app_id));
   }
-  if (!terms.ParseFromArray(bytes.data(), static_cast<int>(size)) || !Understood(terms)) {
-    return Invalid("billing_token holds terms that this release does not know; upgrade adrank");
+  return Parse(bytes, terms);
+}
+
+absl::Status TokenCodec::Decode(std::string_view token, v1::WinnerTerms& winner) const {
+  std::string& bytes = Scratch();
+  if (!IsWinnerToken(token) || token.size() > kMaxWinnerTokenLength ||
+      !Seal::Peek(token.substr(1), bytes)) {
+    return NotAToken();
   }
-  return absl::OkStatus();
+  if (!Accepts(token.substr(1), bytes, "")) {
+    return Invalid("billing_token is damaged, or was made with another key");
+  }
+  return Parse(bytes, winner);
+}
+
+bool TokenCodec::Accepts(std::string_view text, std::string_view bytes,
+                         std::string_view context) const {
+  return std::ranges::any_of(seals_,
+                             [&](const Seal& seal) { return seal.Matches(text, bytes, context); });
 }
 
 }  // namespace adrank

@@ -1,6 +1,7 @@
 // The limits that the API and the files state.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace adrank {
@@ -18,6 +19,10 @@ inline constexpr int kMaxBatchRequests = 1'000;
 inline constexpr int kMaxMessageBytes = 4 << 20;
 inline constexpr int kMaxNamedPolicies = 100;
 inline constexpr int kMaxVersionLength = 64;
+// A winner token carries the ids of its request, app and ad, and has to fit in a URL.
+inline constexpr size_t kMaxTokenIdBytes = 128;
+// A year. A token that lives for ever can be replayed once a ledger has forgotten its key.
+inline constexpr int64_t kMaxTokenAgeSeconds = 366 * 86'400;
 
 // Longer dwell is always a valid click, and stays out of the mixtures.
 inline constexpr int32_t kMaxDwellMs = 600'000;

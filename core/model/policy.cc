@@ -8,6 +8,7 @@
 #include "core/model/limits.h"
 #include "core/model/model_check.h"
 #include "core/model/model_file.h"
+#include "core/model/values.h"
 
 namespace adrank {
 namespace {
@@ -34,6 +35,8 @@ absl::Status CheckAuctionFields(const Layer& layer) {
   ADRANK_RETURN_IF_ERROR(CheckShare("tau", layer.tau()));
   ADRANK_RETURN_IF_ERROR(
       CheckMicros("hide_price_micros", layer.hide_price_micros(), kMaxHidePriceMicros));
+  ADRANK_RETURN_IF_ERROR(
+      CheckMicros("floor_cpm_micros", layer.floor_cpm_micros(), kMaxMoneyMicros));
   return CheckMicros("floor_micros", layer.floor_micros(), kMaxMoneyMicros);
 }
 
@@ -42,6 +45,7 @@ void ApplyAuctionFields(const Layer& layer, Settings& settings) {
   if (layer.has_rule()) settings.auction.rule = layer.rule();
   if (layer.has_tau()) settings.auction.tau = layer.tau();
   if (layer.has_floor_micros()) settings.auction.floor_micros = layer.floor_micros();
+  if (layer.has_floor_cpm_micros()) settings.auction.floor_cpm_micros = layer.floor_cpm_micros();
   if (layer.has_hide_price_micros()) {
     settings.auction.hide_price_micros = layer.hide_price_micros();
     settings.has_hide_price = true;
@@ -54,6 +58,9 @@ void Apply(const v1::Policy& policy, Settings& settings) {
   if (policy.has_pricing()) settings.auction.pricing = policy.pricing();
   if (policy.has_billing_rule()) settings.billing_rule = policy.billing_rule();
   if (policy.has_model()) settings.model = policy.model();
+  if (policy.has_max_token_age_seconds()) {
+    settings.max_token_age_seconds = static_cast<int32_t>(policy.max_token_age_seconds());
+  }
 }
 
 absl::Status CheckRule(const Settings& settings) {
@@ -77,6 +84,11 @@ absl::StatusOr<Settings> Layered(const v1::Policy& policy, Settings base) {
                                      policy.billing_rule(), v1::BillingRule_MAX));
   ADRANK_RETURN_IF_ERROR(
       CheckChoice("model", policy.has_model(), policy.model(), v1::ModelArm_MAX));
+  if (const int64_t age = policy.max_token_age_seconds();
+      policy.has_max_token_age_seconds() && (age < 1 || age > kMaxTokenAgeSeconds)) {
+    return Invalid("max_token_age_seconds is {}; it must be from 1 to {}", age,
+                   kMaxTokenAgeSeconds);
+  }
   Apply(policy, base);
   if (base.max_tau && policy.tau() > *base.max_tau) {
     return Invalid("tau is {}, above max_tau of {}", policy.tau(), *base.max_tau);
@@ -116,14 +128,29 @@ absl::StatusOr<Policies> Policies::FromJson(std::string_view json) {
   for (const auto& [name, policy] : sorted) {
     if (name.empty()) return Invalid("policies: a policy needs a name");
     ADRANK_RETURN_IF_ERROR(layer("policies." + Quoted(name), policy).status());
+    // A request may name any policy for any app, so no such pair may be bound to fail.
+    for (auto [app_id, settings] : result.apps_) {
+      Apply(policy, settings);
+      if (const absl::Status status = CheckRule(settings); !status.ok()) {
+        return At(fmt::format("policies.{} on apps.{}", Quoted(name), Quoted(app_id)), status);
+      }
+    }
     result.named_[name] = {static_cast<int>(result.names_.size()), policy};
     result.names_.push_back(name);
   }
   return result;
 }
 
+std::vector<std::string> Policies::app_ids() const {
+  std::vector<std::string> ids;
+  ids.reserve(apps_.size());
+  for (const auto& [app_id, settings] : apps_) ids.push_back(app_id);
+  std::ranges::sort(ids);
+  return ids;
+}
+
 absl::StatusOr<Settings> Policies::Resolve(std::string_view app_id, std::string_view name) const {
-  const Settings* own = apps_.empty() ? nullptr : FindOrNull(apps_, app_id);
+  const Settings* own = apps_.empty() ? nullptr : FindById(apps_, app_id);
   Settings settings = own != nullptr ? *own : default_;
   if (!name.empty()) {
     const auto* named = FindOrNull(named_, name);

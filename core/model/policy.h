@@ -24,6 +24,7 @@ struct Settings {
   std::optional<double> max_tau;
   v1::BillingRule billing_rule = v1::DISCOUNT_ACCIDENTAL;
   v1::ModelArm model = v1::MAIN_MODEL;
+  int32_t max_token_age_seconds = 86'400;
   int policy_index = kNoNamedPolicy;  // A position in Policies::names().
 };
 
@@ -44,6 +45,8 @@ class Policies {
 
   const std::string& version() const { return version_; }
   const std::vector<std::string>& names() const { return names_; }
+  // The apps that have a policy of their own, sorted.
+  std::vector<std::string> app_ids() const;
   bool uses_trial_model() const { return uses_trial_model_; }
 
  private:

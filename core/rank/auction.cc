@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <tuple>
 
 #include "core/base/hash.h"
@@ -13,10 +15,8 @@
 namespace adrank {
 namespace {
 
-v1::RejectReason WhyOut(int64_t bid_micros, double probability) {
-  if (bid_micros < 1 || bid_micros > kMaxMoneyMicros) return v1::INVALID_BID;
-  return probability > 0 && probability <= 1 ? v1::BELOW_FLOOR : v1::INVALID_CLICK_PROBABILITY;
-}
+// Enough look-ups to keep the memory busy, and few enough that what they prefetch stays in L1.
+constexpr size_t kLookUpBatch = 64;
 
 }  // namespace
 
@@ -25,27 +25,31 @@ void Auction::Start(const Candidates& candidates, const AuctionSettings& setting
   candidates_ = candidates;
   settings_ = settings;
   request_id_ = request_id;
+  tie_seed_.reset();
   const size_t count = candidates.size();
   if (ecpi_.size() < count) {
     ecpi_.resize(count);
+    tier_ecpi_.resize(count);
     rates_.resize(count);
     tie_hashes_.resize(count);
     positions_.resize(count);
-    wanted_.reserve(count);
-    contenders_.reserve(count);
+    by_ecpi_.Reserve(count);
+    by_score_.Reserve(count);
+    rivals_.reserve(count);
     rejections_.reserve(count);
     slots_.reserve(kMaxSlots);
   }
   known_.assign(count, 0);
   slots_.clear();
   rejections_.clear();
+  exclusions_.Clear(candidates_);
 
-  size_t out = ComputeEcpi(candidates.bids_micros, candidates.click_probabilities,
-                           std::max<int64_t>(settings.floor_micros, 1), ecpi_.data());
-  for (uint32_t i = 0; out > 0; ++i) {
-    if (ecpi_[i] != kOutOfAuction) continue;
-    Reject(i, WhyOut(candidates.bids_micros[i], candidates.click_probabilities[i]));
-    --out;
+  const EcpiScan scan = ComputeEcpi(candidates, settings, ecpi_.data());
+  // With tiers, no candidate waits until the first one is opened.
+  highest_waiting_ = candidates.tiered() ? kNoEcpi : scan.highest;
+  open_priority_ = INFINITY;
+  for (uint32_t i = 0; scan.any_out && i < count; ++i) {
+    if (ecpi_[i] == kNoEcpi) Reject(i, WhyOut(candidates, i));
   }
   for (uint32_t i = 0; i < candidates.ad_ids.size(); ++i) {
     if (candidates.ad_ids[i]->empty()) Reject(i, v1::INVALID_AD_ID);
@@ -55,7 +59,7 @@ void Auction::Start(const Candidates& candidates, const AuctionSettings& setting
 void Auction::Reject(uint32_t position, v1::RejectReason reason) {
   if ((known_[position] & kRejected) != 0) return;
   known_[position] |= kRejected;
-  ecpi_[position] = kOutOfAuction;
+  ecpi_[position] = kNoEcpi;
   rejections_.push_back({position, reason});
 }
 
@@ -64,89 +68,111 @@ void Auction::SetHideRate(uint32_t position, HideRate rate) {
   known_[position] |= kRate;
 }
 
-// Once a winner and its advertiser are withdrawn, the contenders for the next slot are exactly the
-// rivals that set its price, so one search serves both.
 void Auction::Run(LookUp look_up) {
   std::ranges::sort(rejections_, {}, &Rejection::position);
-  FindContenders(look_up);
-  while (!contenders_.empty() && slots_.size() < settings_.slot_count) {
-    const Entry* best = &contenders_.front();
-    for (const Entry& entry : std::span(contenders_).subspan(1)) {
-      if (Beats(entry, *best)) best = &entry;
-    }
+  // Each slot looks at its winner, and the last one at a rival too.
+  by_ecpi_.Clear(settings_.slot_count + 1);
+  by_score_.Clear(settings_.slot_count + 1);
+  bool top_is_current = false;
+  while (slots_.size() < settings_.slot_count) {
+    rivals_.clear();
+    if (!(top_is_current && top_) && !FindTop(look_up) && !(OpenNextTier() && FindTop(look_up)))
+      return;
+    const Entry winner = *Best(by_score_);
     Slot& slot = slots_.emplace_back();
-    slot.winner = best->position;
-    slot.top = top_;
-    slot.ecpi_micros = best->ecpi;
-    slot.max_ecpi_micros = max_ecpi_;
-    Withdraw(slot.winner);
-    FindContenders(look_up);
+    slot.winner = winner.position;
+    slot.top = top_->position;
+    slot.ecpi_micros = winner.ecpi;
+    slot.max_ecpi_micros = top_->ecpi;
+
+    // At any lower bid of the winner's, those admitted so far are still in the band, so only the
+    // best of them matters. FindTop adds those that come within reach once the winner has gone.
+    exclusions_.AddWinner(winner.position);
+    rivals_.clear();
+    if (const Entry* next = Best(by_score_)) rivals_.push_back(*next);
+    FindTop(look_up);
     Price(slot);
+    slot.paid_micros = Ecpi(candidates_, slot.winner, slot.price_micros);
+    top_is_current = !exclusions_.CloseGroup();
   }
 }
 
-void Auction::FindContenders(LookUp look_up) {
-  contenders_.clear();
-  max_ecpi_ = MaxEcpi({ecpi_.data(), candidates_.size()});
-  if (max_ecpi_ == kOutOfAuction) return;
-  Select(HasBand() ? BandCut(max_ecpi_) : max_ecpi_, look_up);
-  std::optional<uint32_t> top;
-  for (const uint32_t i : selected_) {
-    if (ecpi_[i] == max_ecpi_ && (!top || WinsTie(i, *top))) top = i;
+std::span<double> Auction::waiting() {
+  return {(candidates_.tiered() ? tier_ecpi_ : ecpi_).data(), candidates_.size()};
+}
+
+// The tier that it opens has a candidate that is not barred, so each opening fills a slot.
+bool Auction::OpenNextTier() {
+  if (!candidates_.tiered()) return false;
+  exclusions_.Purge(ecpi_.data(), ecpi_.data());
+  const Tier tier = CopyNextTier({ecpi_.data(), candidates_.size()}, candidates_.priorities.data(),
+                                 open_priority_, tier_ecpi_.data());
+  open_priority_ = tier.priority;
+  highest_waiting_ = tier.highest;
+  return tier.highest != kNoEcpi;
+}
+
+const Auction::Entry* Auction::Best(Leaderboard<Entry>& queue) {
+  return queue.Best([this](const Entry& a, const Entry& b) { return Beats(a, b); },
+                    [this](const Entry& entry) { return exclusions_.Bars(entry.position); });
+}
+
+// Sets top_, and admits all that could beat it. Returns whether the open tier has one.
+bool Auction::FindTop(LookUp look_up) {
+  for (;;) {
+    const Entry* top = Best(by_ecpi_);
+    // Without a band a score is at most the eCPI, so nothing under the top's score can win.
+    const double highest = top != nullptr ? top->ecpi : highest_waiting_;
+    const double cut = settings_.has_band() ? BandCut(highest)
+                       : top != nullptr     ? EntryOf(top->position, highest).score
+                                            : highest;
+    if (highest_waiting_ == kNoEcpi || highest_waiting_ < cut) {
+      top_ = top != nullptr ? std::optional(*top) : std::nullopt;
+      return top != nullptr;
+    }
+    Admit(cut, look_up);
   }
-  top_ = top.value_or(0);
-  // A discounted score is at most the eCPI, so nothing under the top's score can win.
-  if (settings_.rule == v1::QUALITY_DISCOUNTED) Select(EntryOf(top_, max_ecpi_).score, look_up);
-  for (const uint32_t i : selected_) contenders_.push_back(EntryOf(i, ecpi_[i]));
 }
 
-void Auction::Select(double cut, LookUp look_up) {
-  selected_ = {positions_.data(),
-               SelectAtLeast({ecpi_.data(), candidates_.size()}, cut, positions_.data())};
-  EnsureRates(look_up);
+void Auction::Admit(double cut, LookUp look_up) {
+  const Taken taken = TakeAtLeast(waiting(), cut, positions_.data());
+  highest_waiting_ = taken.highest_left;
+  std::span<uint32_t> admitted(positions_.data(), taken.count);
+  if (!slots_.empty()) {
+    const auto barred =
+        std::ranges::remove_if(admitted, [&](uint32_t i) { return exclusions_.Bars(i); });
+    admitted = admitted.first(admitted.size() - barred.size());
+    // One advertiser may hold all of the next places, which must not take a scan each.
+    if (admitted.empty()) exclusions_.Purge(ecpi_.data(), waiting().data());
+  }
+  EnsureRates(admitted, look_up);
+  const auto beats = [this](const Entry& a, const Entry& b) { return Beats(a, b); };
+  for (const uint32_t i : admitted) {
+    const Entry entry = EntryOf(i, EcpiOf(i));
+    by_ecpi_.Add({i, entry.ecpi, entry.ecpi}, beats);
+    by_score_.Add(entry, beats);
+    if (!slots_.empty()) rivals_.push_back(entry);
+  }
 }
 
-void Auction::EnsureRates(LookUp look_up) {
-  wanted_.clear();
-  for (const uint32_t i : selected_) {
-    if ((known_[i] & kRate) == 0) wanted_.push_back(i);
+void Auction::EnsureRates(std::span<const uint32_t> positions, LookUp look_up) {
+  std::array<uint32_t, kLookUpBatch> batch;
+  size_t count = 0;
+  for (const uint32_t i : positions) {
+    if ((known_[i] & kRate) != 0) continue;
     known_[i] |= kRate;
+    batch[count++] = i;
+    if (count == batch.size()) look_up({batch.data(), std::exchange(count, 0)}, rates_.data());
   }
-  if (!wanted_.empty()) look_up(wanted_, rates_.data());
-}
-
-void Auction::Withdraw(uint32_t winner) {
-  const auto withdraw_equal = [&](std::span<const uint64_t> ids) {
-    if (ids.empty()) return;
-    const uint64_t id = ids[winner];
-    for (auto at = ids.begin(); (at = std::find(at, ids.end(), id)) != ids.end(); ++at) {
-      ecpi_[at - ids.begin()] = kOutOfAuction;
-    }
-  };
-  withdraw_equal(candidates_.numeric_ad_ids);
-  withdraw_equal(candidates_.advertiser_ids);
-  if (candidates_.numeric()) return;
-  // Ids of one network tend to share their length and their start, so try the end first.
-  const std::string& id = *candidates_.ad_ids[winner];
-  for (size_t i = 0; i < candidates_.size(); ++i) {
-    const std::string& other = *candidates_.ad_ids[i];
-    if (other.size() == id.size() && other.back() == id.back() && other == id) {
-      ecpi_[i] = kOutOfAuction;
-    }
-  }
-}
-
-bool Auction::HasBand() const {
-  return settings_.rule == v1::BOUNDED_LOSS || settings_.rule == v1::HIDE_PRICED;
+  if (count > 0) look_up({batch.data(), count}, rates_.data());
 }
 
 double Auction::BandCut(double max_ecpi) const {
-  return HasBand() ? (1 - settings_.tau) * max_ecpi : 0;
+  return settings_.has_band() ? (1 - settings_.tau) * max_ecpi : 0;
 }
 
 double Auction::EcpiOf(uint32_t position) const {
-  return static_cast<double>(candidates_.bids_micros[position]) *
-         candidates_.click_probabilities[position];
+  return Ecpi(candidates_, position, candidates_.bids_micros[position]);
 }
 
 Auction::Entry Auction::EntryOf(uint32_t position, double ecpi) const {
@@ -163,21 +189,19 @@ Auction::Entry Auction::EntryOf(uint32_t position, double ecpi) const {
   }
 }
 
-bool Auction::Beats(const Entry& a, const Entry& b) {
-  if (a.score != b.score) return a.score > b.score;
-  if (a.ecpi != b.ecpi) return a.ecpi > b.ecpi;
-  return WinsTie(a.position, b.position);
-}
-
 bool Auction::WinsTie(uint32_t a, uint32_t b) {
   const uint64_t hash_a = TieHash(a);
   const uint64_t hash_b = TieHash(b);
   if (hash_a != hash_b) return hash_a > hash_b;
-  // Two entries for one ad. Their order in the request must not matter either.
+  // Two entries for one ad. Their order in the request must not matter either, so all that can
+  // change the result is compared. The eCPI of one micro stands for the probabilities, which a CPM
+  // bid or a house ad may give as NaN.
   const auto content = [&](uint32_t i) {
-    return std::tuple(candidates_.click_probabilities[i], candidates_.bids_micros[i],
-                      candidates_.advertiser_ids.empty() ? 0 : candidates_.advertiser_ids[i],
-                      -rates_[i].rate);
+    const Candidates& all = candidates_;
+    return std::tuple(Ecpi(all, i, std::min<int64_t>(all.bids_micros[i], 1)), all.bids_micros[i],
+                      Candidates::OrZero(all.advertiser_ids, i), -rates_[i].rate, all.bid_type(i),
+                      all.own_floor_micros(i), Candidates::OrZero(all.first_price, i),
+                      all.exclusion_group(i));
   };
   return content(a) > content(b);
 }
@@ -185,25 +209,15 @@ bool Auction::WinsTie(uint32_t a, uint32_t b) {
 uint64_t Auction::TieHash(uint32_t position) {
   if ((known_[position] & kTieHash) == 0) {
     known_[position] |= kTieHash;
-    const uint64_t seed = StableHash(request_id_);
+    if (!tie_seed_) tie_seed_ = StableHash(request_id_);
     if (candidates_.numeric()) {
       const fmt::format_int digits(candidates_.numeric_ad_ids[position]);
-      tie_hashes_[position] = StableHash({digits.data(), digits.size()}, seed);
+      tie_hashes_[position] = StableHash({digits.data(), digits.size()}, *tie_seed_);
     } else {
-      tie_hashes_[position] = StableHash(*candidates_.ad_ids[position], seed);
+      tie_hashes_[position] = StableHash(*candidates_.ad_ids[position], *tie_seed_);
     }
   }
   return tie_hashes_[position];
-}
-
-bool Auction::SameAd(uint32_t a, uint32_t b) const {
-  return candidates_.numeric() ? candidates_.numeric_ad_ids[a] == candidates_.numeric_ad_ids[b]
-                               : *candidates_.ad_ids[a] == *candidates_.ad_ids[b];
-}
-
-bool Auction::SameAdvertiser(uint32_t a, uint32_t b) const {
-  return !candidates_.advertiser_ids.empty() &&
-         candidates_.advertiser_ids[a] == candidates_.advertiser_ids[b];
 }
 
 std::span<const uint32_t> Auction::LookUpAll(LookUp look_up) {
@@ -211,23 +225,18 @@ std::span<const uint32_t> Auction::LookUpAll(LookUp look_up) {
   for (uint32_t i = 0; i < candidates_.size(); ++i) {
     if ((known_[i] & kRejected) == 0) positions_[count++] = i;
   }
-  selected_ = {positions_.data(), count};
-  EnsureRates(look_up);
-  return selected_;
+  EnsureRates({positions_.data(), count}, look_up);
+  return {positions_.data(), count};
 }
 
-Auction::Standing Auction::StandingOf(uint32_t position) {
-  if (ecpi_[position] == kOutOfAuction) {
-    for (uint32_t slot = 0; slot < slots_.size(); ++slot) {
-      const uint32_t winner = slots_[slot].winner;
-      if (winner == position) return {v1::WON, slot};
-      if (SameAd(winner, position)) return {v1::SAME_AD_WON, slot};
-      if (SameAdvertiser(winner, position)) return {v1::SAME_ADVERTISER_WON, slot};
-    }
-  }
+Standing Auction::StandingOf(uint32_t position) const {
+  if (const std::optional<Standing> barred = exclusions_.Why(position)) return *barred;
   const auto last = static_cast<uint32_t>(slots_.size() - 1);
   const Entry winner = EntryOf(slots_.back().winner, slots_.back().ecpi_micros);
-  const Entry loser = EntryOf(position, ecpi_[position]);
+  const Entry loser = EntryOf(position, EcpiOf(position));
+  if (candidates_.priority(position) < candidates_.priority(winner.position)) {
+    return {v1::LOWER_PRIORITY, last};
+  }
   if (loser.ecpi < BandCut(slots_.back().max_ecpi_micros)) return {v1::OUTSIDE_BAND, last};
   if (loser.score != winner.score && settings_.rule != v1::MAX_REVENUE) {
     return {settings_.rule == v1::BOUNDED_LOSS ? v1::HIGHER_HIDE_RATE : v1::LOWER_SCORE, last};

@@ -7,20 +7,21 @@
 #include <limits>
 
 #include "core/rank/auction.h"
+#include "core/rank/ecpi_scan.h"
 
 namespace adrank {
 
 // With M the best rival eCPI, and beat_j the eCPI at which the rule prefers the winner to rival j:
 //
-//   max( (1 - tau) M,  max_j min(beat_j, e_j / (1 - tau)) )
+//   max( floor,  (1 - tau) M,  max_j min(beat_j, e_j / (1 - tau)) )
 //
-// The first term enters the band. The second either beats each rival or pushes it out of the band.
+// The second term enters the band. The third either beats each rival or pushes it out of the band.
 double Auction::EstimateCriticalEcpi(uint32_t winner) const {
   constexpr double kNever = std::numeric_limits<double>::infinity();
   const double rate = rates_[winner].rate;
   const double widen = 1 / (1 - settings_.tau);
-  double critical = BandCut(max_ecpi_);
-  for (const Entry& rival : contenders_) {
+  double critical = std::max(settings_.floor_ecpi_micros(), top_ ? BandCut(top_->ecpi) : 0);
+  for (const Entry& rival : rivals_) {
     double beat = rival.ecpi;
     if (settings_.rule == v1::BOUNDED_LOSS && rival.score != -rate) {
       beat = rival.score > -rate ? kNever : 0;
@@ -29,18 +30,19 @@ double Auction::EstimateCriticalEcpi(uint32_t winner) const {
     } else if (settings_.rule == v1::QUALITY_DISCOUNTED && rate < 1) {
       beat = rival.score / (1 - rate);
     }
-    critical = std::max(critical, HasBand() ? std::min(beat, rival.ecpi * widen) : beat);
+    critical = std::max(critical, settings_.has_band() ? std::min(beat, rival.ecpi * widen) : beat);
   }
   return critical;
 }
 
 std::optional<Auction::Defeat> Auction::DefeatAt(uint32_t winner, int64_t bid_micros) {
-  const Entry entry =
-      EntryOf(winner, static_cast<double>(bid_micros) * candidates_.click_probabilities[winner]);
-  const double cut = BandCut(std::max(entry.ecpi, max_ecpi_));
-  if (entry.ecpi < cut) return Defeat{v1::ENTER_BAND, top_};
+  const Entry entry = EntryOf(winner, Ecpi(candidates_, winner, bid_micros));
+  if (entry.ecpi < settings_.floor_ecpi_micros()) return Defeat{v1::FLOOR, std::nullopt};
+  if (!top_) return std::nullopt;
+  const double cut = BandCut(std::max(entry.ecpi, top_->ecpi));
+  if (entry.ecpi < cut) return Defeat{v1::ENTER_BAND, top_->position};
   const Entry* strongest = &entry;
-  for (const Entry& rival : contenders_) {
+  for (const Entry& rival : rivals_) {
     if (rival.ecpi >= cut && Beats(rival, *strongest)) strongest = &rival;
   }
   if (strongest == &entry) return std::nullopt;
@@ -49,24 +51,27 @@ std::optional<Auction::Defeat> Auction::DefeatAt(uint32_t winner, int64_t bid_mi
 
 void Auction::Price(Slot& slot) {
   const int64_t bid = candidates_.bids_micros[slot.winner];
-  const int64_t lowest = std::max<int64_t>(settings_.floor_micros, 1);
   slot.price_micros = bid;
-  if (settings_.pricing == v1::FIRST_PRICE) {
-    slot.price_basis = v1::FIRST_PRICE_POLICY;
-    return;
-  }
-  if (contenders_.empty() && settings_.floor_micros == 0) {
-    slot.price_basis = v1::NO_RIVAL;
-    return;
-  }
+  const int64_t floor =
+      std::max(candidates_.own_floor_micros(slot.winner),
+               candidates_.bid_type(slot.winner) == v1::CPC ? settings_.floor_micros : 0);
+  const bool unopposed = !top_ && floor == 0 && settings_.floor_cpm_micros == 0;
+  slot.price_basis = bid == 0                               ? v1::HOUSE_AD
+                     : settings_.pricing == v1::FIRST_PRICE ? v1::FIRST_PRICE_POLICY
+                     : Candidates::OrZero(candidates_.first_price, slot.winner)
+                         ? v1::FIRST_PRICE_CANDIDATE
+                     : unopposed ? v1::NO_RIVAL
+                                 : v1::FLOOR;
+  if (slot.price_basis != v1::FLOOR) return;
 
   // Narrow (loses, wins] from the estimate outwards in doubling steps. That is two tries as a rule,
-  // and a bisection where rounding has made the estimate poor.
-  const double probability = candidates_.click_probabilities[slot.winner];
+  // and a bisection where rounding has made the estimate poor. It is NaN if eCPIs underflow to 0.
+  const int64_t lowest = std::max<int64_t>(floor, 1);
   const double estimate =
-      contenders_.empty() ? 0 : std::ceil(EstimateCriticalEcpi(slot.winner) / probability);
-  auto next = static_cast<int64_t>(
-      std::clamp(estimate, static_cast<double>(lowest), static_cast<double>(bid)));
+      std::ceil(EstimateCriticalEcpi(slot.winner) / Ecpi(candidates_, slot.winner, 1));
+  int64_t next = estimate > static_cast<double>(lowest)
+                     ? static_cast<int64_t>(std::min(estimate, static_cast<double>(bid)))
+                     : lowest;
   int64_t loses = lowest - 1;
   int64_t wins = bid + 1;
   std::optional<Defeat> binding;
@@ -83,15 +88,12 @@ void Auction::Price(Slot& slot) {
   }
 
   slot.price_micros = std::min(wins, bid);
-  if (!binding) {
-    slot.price_basis = v1::FLOOR;
-    return;
-  }
+  if (!binding || !binding->rival) return;
   slot.price_rival = binding->rival;
   slot.price_basis = binding->basis;
   if (wins > bid) {
     slot.price_basis = v1::CAPPED_AT_BID;
-  } else if (ecpi_[binding->rival] < BandCut(static_cast<double>(wins) * probability)) {
+  } else if (EcpiOf(*binding->rival) < BandCut(Ecpi(candidates_, slot.winner, wins))) {
     slot.price_basis = v1::KEEP_RIVAL_OUT_OF_BAND;
   }
 }

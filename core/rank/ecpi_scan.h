@@ -1,24 +1,52 @@
-// The loops of an auction that touch every candidate, in SIMD chosen at run time. Every target
-// gives the same bits.
+// What a bid is worth, and the loops of an auction that touch every candidate. They run in SIMD
+// chosen at run time, and every instruction set gives the same bits.
 #pragma once
 
 #include <cstdint>
 #include <span>
 
+#include "core/model/auction_settings.h"
+#include "core/rank/candidates.h"
+
 namespace adrank {
 
-// The eCPI of a candidate that is out of the auction. A real one is above 0.
-inline constexpr double kOutOfAuction = -1;
+// The eCPI, or expected micros per impression, of a valid candidate if it bid `bid_micros`:
+//
+//   CPC: bid x p_click      CPM: bid / 1,000      CPA: bid x p_click x p_conversion
+//
+// It never falls as the bid rises. Given a price, it is what the impression is expected to pay.
+double Ecpi(const Candidates& candidates, size_t position, int64_t bid_micros);
 
-// Sets ecpi[i] to bid x probability, or to kOutOfAuction where the bid is outside
-// [min_bid_micros, kMaxMoneyMicros] or the probability is outside (0, 1]. Returns how many are out.
-size_t ComputeEcpi(std::span<const int64_t> bids_micros, std::span<const double> probabilities,
-                   int64_t min_bid_micros, double* ecpi);
+// Stands in an array of eCPIs for a candidate that is not there. A real eCPI is 0 or more.
+inline constexpr double kNoEcpi = -1;
 
-// The highest of `ecpi`, or kOutOfAuction if there is none.
-double MaxEcpi(std::span<const double> ecpi);
+struct EcpiScan {
+  double highest;  // kNoEcpi if every candidate is out.
+  bool any_out;
+};
 
-// Writes the positions where ecpi[i] >= cut, ascending, and returns how many there are.
-size_t SelectAtLeast(std::span<const double> ecpi, double cut, uint32_t* positions);
+// Sets ecpi[i] to each candidate's eCPI, or to kNoEcpi where WhyOut has a reason.
+EcpiScan ComputeEcpi(const Candidates& candidates, const AuctionSettings& settings, double* ecpi);
+
+// What is wrong with a candidate that ComputeEcpi left out.
+v1::RejectReason WhyOut(const Candidates& candidates, size_t position);
+
+struct Taken {
+  size_t count;
+  double highest_left;  // kNoEcpi if none is left.
+};
+
+// Writes the positions where ecpi[i] >= cut, ascending, and sets those entries to kNoEcpi.
+Taken TakeAtLeast(std::span<double> ecpi, double cut, uint32_t* positions);
+
+struct Tier {
+  double priority;
+  double highest;  // kNoEcpi if there is no such tier.
+};
+
+// Finds the highest priority under `below` that has an eCPI. Copies the eCPIs of that priority to
+// `tier_ecpi`, and sets its other entries to kNoEcpi.
+Tier CopyNextTier(std::span<const double> ecpi, const int32_t* priorities, double below,
+                  double* tier_ecpi);
 
 }  // namespace adrank

@@ -1,5 +1,9 @@
 #include "core/service/ranker.h"
 
+#include <fmt/format.h>
+
+#include <ctime>
+
 #include "core/model/limits.h"
 
 namespace adrank {
@@ -14,15 +18,31 @@ absl::Status CheckShape(const Candidates& candidates) {
   if (count > kMaxCandidates) {
     return Invalid("{} has {} entries; the limit is {}", ids, count, kMaxCandidates);
   }
-  const auto parallel = [&](std::string_view field, size_t size) {
-    return size == count ? absl::OkStatus()
-                         : Invalid("{} has {} entries but {} has {}; give one per candidate", field,
-                                   size, ids, count);
+  const auto parallel = [&](std::string_view field, size_t size, bool optional = true) {
+    return size == count || (optional && size == 0)
+               ? absl::OkStatus()
+               : Invalid("{} has {} entries but {} has {}; give one per candidate", field, size,
+                         ids, count);
   };
-  ADRANK_RETURN_IF_ERROR(parallel("bids_micros", candidates.bids_micros.size()));
-  ADRANK_RETURN_IF_ERROR(parallel("click_probabilities", candidates.click_probabilities.size()));
-  if (candidates.advertiser_ids.empty()) return absl::OkStatus();
-  return parallel("advertiser_ids", candidates.advertiser_ids.size());
+  ADRANK_RETURN_IF_ERROR(parallel("bids_micros", candidates.bids_micros.size(), false));
+  // With bid types, they may all be CPM.
+  ADRANK_RETURN_IF_ERROR(parallel("click_probabilities", candidates.click_probabilities.size(),
+                                  !candidates.bid_types.empty()));
+  ADRANK_RETURN_IF_ERROR(parallel("advertiser_ids", candidates.advertiser_ids.size()));
+  ADRANK_RETURN_IF_ERROR(parallel("bid_types", candidates.bid_types.size()));
+  ADRANK_RETURN_IF_ERROR(
+      parallel("conversion_probabilities", candidates.conversion_probabilities.size()));
+  ADRANK_RETURN_IF_ERROR(
+      parallel("candidate_floors_micros", candidates.candidate_floors_micros.size()));
+  ADRANK_RETURN_IF_ERROR(parallel("first_price", candidates.first_price.size()));
+  ADRANK_RETURN_IF_ERROR(parallel("priorities", candidates.priorities.size()));
+  return parallel("exclusion_groups", candidates.exclusion_groups.size());
+}
+
+absl::Status CheckTokenId(std::string_view field, std::string_view id) {
+  if (!id.empty() && id.size() <= kMaxTokenIdBytes) return absl::OkStatus();
+  return Invalid("{} has {} bytes; with winner_tokens it must have 1 to {}", field, id.size(),
+                 kMaxTokenIdBytes);
 }
 
 const double* FindRate(const HideRates& rates, const Candidates& candidates, uint32_t position) {
@@ -38,8 +58,17 @@ auto SpanOf(const Field& field) {
 }  // namespace
 
 Candidates CandidatesOf(const v1::RankRequest& request) {
-  return {SpanOf(request.ad_ids()), SpanOf(request.numeric_ad_ids()), SpanOf(request.bids_micros()),
-          SpanOf(request.click_probabilities()), SpanOf(request.advertiser_ids())};
+  return {.ad_ids = SpanOf(request.ad_ids()),
+          .numeric_ad_ids = SpanOf(request.numeric_ad_ids()),
+          .bids_micros = SpanOf(request.bids_micros()),
+          .click_probabilities = SpanOf(request.click_probabilities()),
+          .advertiser_ids = SpanOf(request.advertiser_ids()),
+          .bid_types = SpanOf(request.bid_types()),
+          .conversion_probabilities = SpanOf(request.conversion_probabilities()),
+          .candidate_floors_micros = SpanOf(request.candidate_floors_micros()),
+          .first_price = SpanOf(request.first_price()),
+          .priorities = SpanOf(request.priorities()),
+          .exclusion_groups = SpanOf(request.exclusion_groups())};
 }
 
 void SetError(const absl::Status& status, v1::Error& error) {
@@ -61,6 +90,7 @@ absl::Status Ranker::Rank(const Snapshot& snapshot, const v1::RankRequest& reque
 
   ads_looked_up_ = ads_unknown_ = 0;
   auction_.Start(candidates, settings_.auction, request.request_id());
+  if (request.winner_tokens()) ADRANK_RETURN_IF_ERROR(CheckTokenIds(request, candidates));
   ADRANK_RETURN_IF_ERROR(ScoreNewAds(rates, request, candidates));
   const auto look_up = [&](std::span<const uint32_t> positions, HideRate* found) {
     for (const uint32_t i : positions) {
@@ -98,10 +128,60 @@ absl::Status Ranker::Rank(const Snapshot& snapshot, const v1::RankRequest& reque
   app_index_ = terms.app_index;
   model.apps.Token(terms, settings_.billing_rule, request.app_id(),
                    *response.mutable_billing_token());
+  if (request.winner_tokens()) {
+    AddWinnerTokens(model.apps.codec(), terms.under(settings_.billing_rule), request, candidates,
+                    response);
+  }
   response.set_model_version(model.version);
   response.set_policy_version(snapshot.policies->version());
   if (request.explain()) Explain(look_up, *response.mutable_explanation());
   return absl::OkStatus();
+}
+
+double Ranker::PaidUnderMaxRevenue(const v1::RankRequest& request) {
+  AuctionSettings settings = settings_.auction;
+  settings.rule = v1::MAX_REVENUE;
+  comparison_.Start(CandidatesOf(request), settings, request.request_id());
+  for (const Auction::Rejection& rejection : auction_.rejections()) {
+    comparison_.Reject(rejection.position, rejection.reason);
+  }
+  comparison_.Run([](std::span<const uint32_t>, HideRate*) {});  // This rule needs no hide rates.
+  double paid_micros = 0;
+  for (const Auction::Slot& slot : comparison_.slots()) paid_micros += slot.paid_micros;
+  return paid_micros;
+}
+
+absl::Status Ranker::CheckTokenIds(const v1::RankRequest& request, const Candidates& candidates) {
+  ADRANK_RETURN_IF_ERROR(CheckTokenId("request_id", request.request_id()));
+  ADRANK_RETURN_IF_ERROR(CheckTokenId("app_id", request.app_id()));
+  for (uint32_t i = 0; i < candidates.ad_ids.size(); ++i) {
+    if (candidates.ad_ids[i]->size() > kMaxTokenIdBytes) auction_.Reject(i, v1::INVALID_AD_ID);
+  }
+  return absl::OkStatus();
+}
+
+void Ranker::AddWinnerTokens(const TokenCodec& codec, const v1::BillingTerms& terms,
+                             const v1::RankRequest& request, const Candidates& candidates,
+                             v1::RankResponse& response) {
+  *winner_terms_.mutable_terms() = terms;
+  winner_terms_.set_request_id(request.request_id());
+  winner_terms_.set_app_id(request.app_id());
+  winner_terms_.set_issued_unix_seconds(std::time(nullptr));
+  winner_terms_.set_max_age_seconds(settings_.max_token_age_seconds);
+  for (v1::Winner& winner : *response.mutable_winners()) {
+    const uint32_t i = winner.index();
+    if (candidates.numeric()) {
+      winner_terms_.mutable_ad_id()->assign(fmt::format_int(candidates.numeric_ad_ids[i]).c_str());
+    } else {
+      winner_terms_.set_ad_id(*candidates.ad_ids[i]);
+    }
+    // A house ad may have been sent without a type. Its clicks are free under any.
+    const int type = candidates.bid_type(i);
+    winner_terms_.set_bid_type(type == v1::CPM || type == v1::CPA ? static_cast<v1::BidType>(type)
+                                                                  : v1::CPC);
+    winner_terms_.set_price_micros(winner.price_micros());
+    codec.Encode(winner_terms_, *winner.mutable_billing_token());
+  }
 }
 
 absl::Status Ranker::ScoreNewAds(const HideRates& rates, const v1::RankRequest& request,
@@ -132,12 +212,14 @@ void Ranker::Explain(Auction::LookUp look_up, v1::Explanation& explanation) {
   if (settings_.max_tau) settings.set_max_tau(*settings_.max_tau);
   if (settings_.has_hide_price) settings.set_hide_price_micros(settings_.auction.hide_price_micros);
   settings.set_floor_micros(settings_.auction.floor_micros);
+  settings.set_floor_cpm_micros(settings_.auction.floor_cpm_micros);
+  settings.set_max_token_age_seconds(settings_.max_token_age_seconds);
   settings.set_pricing(settings_.auction.pricing);
   settings.set_billing_rule(settings_.billing_rule);
   settings.set_model(settings_.model);
 
   for (const uint32_t i : auction_.LookUpAll(look_up)) {
-    const Auction::Standing standing = auction_.StandingOf(i);
+    const Standing standing = auction_.StandingOf(i);
     v1::Explanation::Candidate& candidate = *explanation.add_candidates();
     candidate.set_index(i);
     candidate.set_outcome(standing.outcome);

@@ -23,20 +23,31 @@ class Ranker {
   absl::Status Rank(const Snapshot& snapshot, const v1::RankRequest& request,
                     const Candidates& candidates, v1::RankResponse& response);
 
-  // About the last Rank that succeeded.
+  // The expected micros that the last request, which succeeded, would have paid under MAX_REVENUE.
+  // This runs a second auction.
+  double PaidUnderMaxRevenue(const v1::RankRequest& request);
+
+  // These describe the last Rank that succeeded.
   const Auction& auction() const { return auction_; }
   const Settings& settings() const { return settings_; }
   int app_index() const { return app_index_; }
-  // Of the candidates near enough to the top to be looked up: all, and those the model lacks.
+  // How many candidates were near enough to the top to be looked up, and how many of those the
+  // model lacks.
   uint32_t ads_looked_up() const { return ads_looked_up_; }
   uint32_t ads_unknown() const { return ads_unknown_; }
 
  private:
+  absl::Status CheckTokenIds(const v1::RankRequest& request, const Candidates& candidates);
+  void AddWinnerTokens(const TokenCodec& codec, const v1::BillingTerms& terms,
+                       const v1::RankRequest& request, const Candidates& candidates,
+                       v1::RankResponse& response);
   absl::Status ScoreNewAds(const HideRates& rates, const v1::RankRequest& request,
                            const Candidates& candidates);
   void Explain(Auction::LookUp look_up, v1::Explanation& explanation);
 
   Auction auction_;
+  Auction comparison_;
+  v1::WinnerTerms winner_terms_;
   Settings settings_;
   int app_index_ = kUnknownApp;
   uint32_t ads_looked_up_ = 0;

@@ -22,8 +22,8 @@ namespace adrank {
 namespace {
 
 TEST(Ranker, AllocatesNothingOnceWarm) {
-  for (const bool string_ids : {false, true}) {
-    const Workload workload = {.ads = 1000, .apps = 5, .string_ids = string_ids};
+  for (const bool full : {false, true}) {
+    const Workload workload = {.ads = 1000, .apps = 5, .string_ids = full, .mixed_demand = full};
     const Snapshot snapshot = MakeSnapshot(
         workload.Model(),
         R"({"policies": {"a policy with a long name": {"hide_price_micros": 1000000}}})",
@@ -36,7 +36,9 @@ TEST(Ranker, AllocatesNothingOnceWarm) {
       request.set_policy("a policy with a long name");
       request.set_slot_count(3 - i % 3);
       request.set_bids_micros(0, -1);
-      if (i % 5 == 1) request.set_app_id("an app that the model does not know");
+      request.set_winner_tokens(full);
+      // The first request is the largest in every way, as the warm-up has to be.
+      if (i % 5 == 0) request.set_app_id("an app that the model does not know");
     }
     Ranker ranker;
     v1::RankResponse response;
@@ -45,6 +47,7 @@ TEST(Ranker, AllocatesNothingOnceWarm) {
       for (const v1::RankRequest& request : some) {
         response.Clear();
         if (!ranker.Rank(snapshot, request, response).ok()) return int64_t{-1};
+        ranker.PaidUnderMaxRevenue(request);
       }
       return allocations - before;
     };

@@ -113,6 +113,15 @@ TEST(Ranker, AMalformedRequestNamesItsField) {
   for (const auto& [fields, message] : std::map<std::string, std::string>{
            {R"(, "numeric_ad_ids": [1, 2])", "both ad_ids and numeric_ad_ids"},
            {R"(, "advertiser_ids": [1])", "advertiser_ids has 1 entries"},
+           {R"(, "bid_types": ["CPM"])", "bid_types has 1 entries"},
+           {R"(, "conversion_probabilities": [1])", "conversion_probabilities has 1 entries"},
+           {R"(, "candidate_floors_micros": [1])", "candidate_floors_micros has 1 entries"},
+           {R"(, "first_price": [true])", "first_price has 1 entries"},
+           {R"(, "priorities": [1, 2, 3])", "priorities has 3 entries"},
+           {R"(, "exclusion_groups": [1])", "exclusion_groups has 1 entries"},
+           {R"(, "floor_cpm_micros": -1)", "floor_cpm_micros"},
+           {R"(, "winner_tokens": true, "app_id": "news")", "request_id has 0 bytes"},
+           {R"(, "winner_tokens": true, "request_id": "r")", "app_id has 0 bytes"},
            {R"(, "tau": 1)", "tau is 1"},
            {R"(, "tau": "NaN")", "tau is nan"},
            {R"(, "slot_count": 0)", "slot_count is 0"},
@@ -156,6 +165,77 @@ TEST(Ranker, ExplainsEveryCandidateAndPrice) {
   EXPECT_EQ(basis("", R"({"default": {"pricing": "FIRST_PRICE"}})"), v1::FIRST_PRICE_POLICY);
 }
 
+// The worked example of docs/api.md.
+constexpr std::string_view kMixedDemand =
+    R"("explain": true, "slot_count": 4, "floor_cpm_micros": 1000000,
+    "ad_ids": ["sponsor", "cola", "fizz", "shoes", "cheap", "house"],
+    "bid_types": ["CPM", "CPM", "CPC", "CPA", "CPC", "CPC"],
+    "bids_micros": [2000000, 12000000, 500000, 20000000, 20000, 0],
+    "click_probabilities": [0, 0, 0.02, 0.01, 0.02, 0], "conversion_probabilities": [0, 0, 0, 0.04, 0, 0],
+    "first_price": [true, false, false, false, false, false],
+    "priorities": [2, 1, 1, 1, 1, 0], "exclusion_groups": [0, 7, 7, 0, 0, 0])";
+
+TEST(Ranker, FillsSlotsByTierAndPricesEachWinnerInItsOwnUnit) {
+  const v1::RankResponse response = ValueOf(Rank(std::string(kMixedDemand)));
+  std::vector<std::tuple<int, int64_t, v1::PriceBasis>> sales;
+  for (int slot = 0; slot < response.winners_size(); ++slot) {
+    sales.emplace_back(response.winners(slot).index(), response.winners(slot).price_micros(),
+                       response.explanation().prices(slot).basis());
+  }
+  // The second price is set by a member of the winner's own group, and the third by the floor.
+  EXPECT_THAT(
+      sales,
+      ElementsAre(std::tuple(0, 2'000'000, v1::FIRST_PRICE_CANDIDATE),
+                  testing::FieldsAre(1, testing::AnyOf(10'000'000, 10'000'001), v1::BEAT_RIVAL),
+                  std::tuple(3, 2'500'000, v1::FLOOR), std::tuple(5, 0, v1::HOUSE_AD)));
+  EXPECT_EQ(response.explanation().candidates(2).outcome(), v1::SAME_GROUP_WON);
+  EXPECT_EQ(response.rejected(0).index(), 4);
+  EXPECT_EQ(response.rejected(0).reason(), v1::BELOW_FLOOR);
+}
+
+TEST(Ranker, ALowerTierLosesWhateverItBids) {
+  const v1::RankResponse response =
+      ValueOf(RankTwo(R"(, "priorities": [-1, 0], "rule": "MAX_REVENUE", "explain": true)"));
+  EXPECT_EQ(response.winners(0).index(), 1);
+  EXPECT_EQ(response.winners(0).price_micros(), 480'000);
+  EXPECT_EQ(response.explanation().candidates(0).outcome(), v1::LOWER_PRIORITY);
+}
+
+TEST(Ranker, ACpmBidNeedsNoProbabilityAndIgnoresTheFloorPerClick) {
+  const v1::Winner winner = ValueOf(Rank(R"("ad_ids": ["a", "b"], "bid_types": ["CPM", "CPM"],
+      "bids_micros": [3000000, 9], "floor_micros": 5000000, "floor_cpm_micros": 9)"))
+                                .winners(0);
+  EXPECT_EQ(winner.ecpi_micros(), 3000);
+  EXPECT_LE(winner.price_micros(), 10);
+}
+
+TEST(Ranker, RejectsABadTypeConversionProbabilityOrFloorAlone) {
+  const v1::RankResponse response =
+      ValueOf(Rank(R"("ad_ids": ["a", "b", "c", "d", "e", "f", "g", "h", "ok"],
+      "bid_types": [0, 9, "CPA", "CPA", "CPM", "CPM", "CPM", "CPM", "CPA"],
+      "bids_micros": [9, 9, 9, 9, 9, 9, 9, 0, 9], "click_probabilities": [1, 1, 1, 0, 1, 1, 1, 1, 1],
+      "conversion_probabilities": [1, 1, "NaN", 1, 1, 1, 1, 1, 1],
+      "candidate_floors_micros": [0, 0, 0, 0, -1, 1000000000001, 10, 0, 9])"));
+  std::vector<v1::RejectReason> reasons;
+  for (const v1::Rejection& rejection : response.rejected()) reasons.push_back(rejection.reason());
+  EXPECT_THAT(reasons,
+              ElementsAre(v1::INVALID_BID_TYPE, v1::INVALID_BID_TYPE,
+                          v1::INVALID_CONVERSION_PROBABILITY, v1::INVALID_CLICK_PROBABILITY,
+                          v1::INVALID_FLOOR, v1::INVALID_FLOOR, v1::BELOW_FLOOR, v1::INVALID_BID));
+  EXPECT_EQ(response.winners(0).index(), 8);
+}
+
+TEST(Ranker, SaysWhatMaxRevenueWouldHaveBeenPaid) {
+  const auto request = FromJson<v1::RankRequest>(
+      R"({"ad_ids": ["loud", "calm"], "bids_micros": [500000, 500000], "click_probabilities": [0.02, 0.02]})");
+  const Snapshot snapshot = SmallSnapshot();
+  Ranker ranker;
+  v1::RankResponse response;
+  ASSERT_EQ(Outcome(ranker.Rank(snapshot, request, response)), "OK");
+  EXPECT_EQ(ranker.auction().slots()[0].paid_micros, 9500);
+  EXPECT_EQ(ranker.PaidUnderMaxRevenue(request), 10'000);
+}
+
 TEST(Policies, TheRequestOutranksTheNamedPolicyAndThatTheAppsAndThatTheDefault) {
   const auto settings = [](const std::string& fields) {
     return ValueOf(RankTwo(R"(, "explain": true)" + fields,
@@ -184,16 +264,22 @@ TEST(Policies, MaxTauBoundsEveryWayOfAskingForMore) {
 }
 
 TEST(Policies, ABadFileNamesWhatIsWrong) {
-  for (const auto& [json, message] : std::map<std::string, std::string>{
-           {R"({"default": {"tua": 0.1}})", "tua"},
-           {R"({"default": {"rule": "BEST"}})", "BEST"},
-           {R"({"apps": {"news": {"tau": 5}}})", R"(apps."news": tau is 5)"},
-           {R"({"default": {"tau": 0.1, "tau": 0.2}})", "\"tau\" appears twice"},
-           {R"({"policies": {"b": {"rule": "HIDE_PRICED"}}})", "needs hide_price_micros"},
-           {R"({"default": {"tau": 0.1, "max_tau": 0.05}})", "above max_tau"},
-           {R"({"format_version": 2})", "upgrade"},
-           {"{\n\"default\": {", "line 2"},
-           {"", "not JSON"}}) {
+  for (
+      const auto& [json, message] : std::map<std::string, std::string>{
+          {R"({"default": {"tua": 0.1}})", "tua"},
+          {R"({"default": {"rule": "BEST"}})", "BEST"},
+          {R"({"apps": {"news": {"tau": 5}}})", R"(apps."news": tau is 5)"},
+          {R"({"default": {"tau": 0.1, "tau": 0.2}})", "\"tau\" appears twice"},
+          {R"({"policies": {"b": {"rule": "HIDE_PRICED"}}})", "needs hide_price_micros"},
+          {R"({"default": {"tau": 0.1, "max_tau": 0.05}})", "above max_tau"},
+          {R"({"apps": {"news": {"max_tau": 0.1}}, "policies": {"b": {"rule": "QUALITY_DISCOUNTED"}}})",
+           R"(policies."b" on apps."news": rule QUALITY_DISCOUNTED has no band)"},
+          {R"({"apps": {"news": {"rule": "QUALITY_DISCOUNTED"}}, "policies": {"b": {"max_tau": 0.1}}})",
+           "has no band"},
+          {R"({"default": {"max_token_age_seconds": 0}})", "max_token_age_seconds is 0"},
+          {R"({"format_version": 2})", "upgrade"},
+          {"{\n\"default\": {", "line 2"},
+          {"", "not JSON"}}) {
     EXPECT_THAT(Outcome(Policies::FromJson(json)), HasSubstr(message));
   }
   EXPECT_EQ(ValueOf(Policies::FromJson("\xEF\xBB\xBF{\r\n\"version\": \"p1\"}\r\n")).version(),
