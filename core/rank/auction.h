@@ -64,6 +64,8 @@ class Auction {
   // The rest is for after Run. Rejections are in the order of the candidates.
   std::span<const Slot> slots() const { return slots_; }
   std::span<const Rejection> rejections() const { return rejections_; }
+  // What all the slots are expected to pay.
+  double PaidMicros() const;
   // Known for each slot's winner and top; for all that were not rejected after LookUpAll.
   const HideRate& hide_rate(uint32_t position) const { return rates_[position]; }
   // The eCPI of a candidate that was not rejected.

@@ -98,4 +98,10 @@ void Auction::Price(Slot& slot) {
   }
 }
 
+double Auction::PaidMicros() const {
+  double sum = 0;
+  for (const Slot& slot : slots_) sum += slot.paid_micros;
+  return sum;
+}
+
 }  // namespace adrank

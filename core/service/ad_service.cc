@@ -3,6 +3,13 @@
 #include "core/model/limits.h"
 
 namespace adrank {
+namespace {
+
+// One auction in so many is also run under MAX_REVENUE, which adds under 1% to the work and is too
+// rare to move the 99th percentile of latency.
+constexpr int kAuctionsPerComparison = 128;
+
+}  // namespace
 
 absl::Status AdService::Rank(const Serving& serving, const v1::RankRequest& request,
                              v1::RankResponse& response) {
@@ -50,6 +57,7 @@ void AdService::BillItem(const Serving& serving, std::string_view policy, const 
   }
   AppStats& app = stats_.apps[serving.AppSeries(biller_.model(), biller_.app_index())];
   app.clicks[charge.verdict()].Add();
+  if (click.dwell_ms() < 0) app.negative_dwells.Add();
   app.charged_micros.Add(static_cast<double>(charge.charge_micros()));
   app.discounted_micros.Add(static_cast<double>(charge.discount_micros()));
   if (biller_.app_index() == kUnknownApp) stats_.rpcs[kBill].unknown_apps.Add();
@@ -59,20 +67,7 @@ absl::Status AdService::RankAndCount(Rpc rpc, const Serving& serving,
                                      const v1::RankRequest& request, v1::RankResponse& response) {
   ADRANK_RETURN_IF_ERROR(ranker_.Rank(serving.snapshot, request, response));
   const Auction& auction = ranker_.auction();
-  PolicyStats& policy = stats_.policies[serving.PolicySeries(ranker_.settings().policy_index)];
-  policy.auctions.Add();
-  if (auction.slots().empty()) policy.unfilled_auctions.Add();
-  for (const Auction::Slot& slot : auction.slots()) {
-    const double top_rate = auction.hide_rate(slot.top).rate;
-    policy.slots.Add();
-    policy.top_ecpi_micros.Add(slot.max_ecpi_micros);
-    policy.top_hides.Add(top_rate);
-    if (slot.winner == slot.top) continue;
-    policy.changed_slots.Add();
-    policy.ecpi_given_up_micros.Add(slot.max_ecpi_micros - slot.ecpi_micros);
-    // Rounding in a score can let a slightly worse rate win a tie, and a counter must not fall.
-    policy.hides_avoided.Add(std::max(0.0, top_rate - auction.hide_rate(slot.winner).rate));
-  }
+  CountSlots(request, stats_.policies[serving.PolicySeries(ranker_.settings().policy_index)]);
   for (const Auction::Rejection& rejection : auction.rejections()) {
     stats_.rejected[rejection.reason].Add();
   }
@@ -83,6 +78,31 @@ absl::Status AdService::RankAndCount(Rpc rpc, const Serving& serving,
     stats_.decisions_dropped.Add();
   }
   return absl::OkStatus();
+}
+
+void AdService::CountSlots(const v1::RankRequest& request, PolicyStats& policy) {
+  const Auction& auction = ranker_.auction();
+  policy.auctions.Add();
+  if (auction.slots().empty()) policy.unfilled_auctions.Add();
+  for (const Auction::Slot& slot : auction.slots()) {
+    const double top_rate = auction.hide_rate(slot.top).rate;
+    policy.winners[slot.price_basis].Add();
+    policy.slots.Add();
+    policy.top_ecpi_micros.Add(slot.max_ecpi_micros);
+    policy.top_hides.Add(top_rate);
+    if (slot.winner == slot.top) continue;
+    policy.changed_slots.Add();
+    policy.ecpi_given_up_micros.Add(slot.max_ecpi_micros - slot.ecpi_micros);
+    // Rounding in a score can let a slightly worse rate win a tie, and a counter must not fall.
+    policy.hides_avoided.Add(std::max(0.0, top_rate - auction.hide_rate(slot.winner).rate));
+  }
+  policy.paid_micros.Add(auction.PaidMicros());
+
+  // The gaps are random, so that the sample cannot fall in step with a pattern in the traffic.
+  if (until_comparison_-- > 0) return;
+  until_comparison_ = static_cast<int>(random_() % (2 * kAuctionsPerComparison - 1));
+  policy.sampled_paid_micros.Add(auction.PaidMicros());
+  policy.sampled_max_revenue_paid_micros.Add(ranker_.PaidUnderMaxRevenue(request));
 }
 
 }  // namespace adrank

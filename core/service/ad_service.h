@@ -1,6 +1,7 @@
 // Rank, RankBatch and Bill from messages to messages, with their counters. It knows no transport.
 #pragma once
 
+#include <random>
 #include <string_view>
 
 #include "core/bill/biller.h"
@@ -43,11 +44,14 @@ class AdService {
  private:
   absl::Status RankAndCount(Rpc rpc, const Serving& serving, const v1::RankRequest& request,
                             v1::RankResponse& response);
+  void CountSlots(const v1::RankRequest& request, PolicyStats& policy);
 
   WorkerStats& stats_;
   AuctionObserver* observer_;
   Ranker ranker_;
   Biller biller_;
+  std::minstd_rand random_;
+  int until_comparison_ = 0;
 };
 
 }  // namespace adrank

@@ -146,9 +146,7 @@ double Ranker::PaidUnderMaxRevenue(const v1::RankRequest& request) {
     comparison_.Reject(rejection.position, rejection.reason);
   }
   comparison_.Run([](std::span<const uint32_t>, HideRate*) {});  // This rule needs no hide rates.
-  double paid_micros = 0;
-  for (const Auction::Slot& slot : comparison_.slots()) paid_micros += slot.paid_micros;
-  return paid_micros;
+  return comparison_.PaidMicros();
 }
 
 absl::Status Ranker::CheckTokenIds(const v1::RankRequest& request, const Candidates& candidates) {

@@ -54,12 +54,18 @@ struct alignas(kCacheLineBytes) PolicyStats {
   Counter ecpi_given_up_micros;
   Counter top_hides;
   Counter hides_avoided;
+  Counter paid_micros;
+  // These two are of the auctions that were also run under MAX_REVENUE.
+  Counter sampled_paid_micros;
+  Counter sampled_max_revenue_paid_micros;
+  std::array<Counter, v1::PriceBasis_ARRAYSIZE> winners;
 };
 
 struct alignas(kCacheLineBytes) AppStats {
   std::array<Counter, v1::Verdict_ARRAYSIZE> clicks;
   Counter charged_micros;
   Counter discounted_micros;
+  Counter negative_dwells;
 };
 
 struct alignas(kCacheLineBytes) WorkerStats {

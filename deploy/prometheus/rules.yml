@@ -18,6 +18,10 @@ groups:
         expr: |
           sum by (job, policy) (rate(adrank_ecpi_given_up_micros_total[30m]))
             / sum by (job, policy) (rate(adrank_top_ecpi_micros_total[30m]))
+      - record: job_policy:adrank_paid_given_up:ratio_rate30m
+        expr: |
+          1 - sum by (job, policy) (rate(adrank_sampled_paid_micros_total[30m]))
+            / sum by (job, policy) (rate(adrank_sampled_max_revenue_paid_micros_total[30m]))
       - record: job_policy:adrank_hides_avoided:ratio_rate30m
         expr: |
           sum by (job, policy) (rate(adrank_hides_avoided_total[30m]))
@@ -100,11 +104,13 @@ groups:
         annotations:
           summary: 'The unmeasured share of {{ $labels.app_id }} is off its fitted one'
       - alert: AdrankRevenueGivenUp
-        expr: job_policy:adrank_ecpi_given_up:ratio_rate30m > 0.02
+        expr: |
+          job_policy:adrank_paid_given_up:ratio_rate30m > 0.02
+            or job_policy:adrank_ecpi_given_up:ratio_rate30m > 0.02
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: 'Policy {{ $labels.policy }} gives up over 2% of eCPI'
+          summary: 'Policy {{ $labels.policy }} gives up over 2% of paid revenue or of eCPI'
       - alert: AdrankCertificateExpiring
         expr: adrank_certificate_expiry_timestamp_seconds - time() < 7 * 86400
         for: 10m

@@ -104,6 +104,12 @@ tests:
       - {series: 'adrank_ecpi_given_up_micros_total{job="j",policy="wide"}', values: 0+30x120}
       - {series: 'adrank_top_ecpi_micros_total{job="j",policy="narrow"}', values: 0+1000x120}
       - {series: 'adrank_ecpi_given_up_micros_total{job="j",policy="narrow"}', values: 0+5x120}
+      - {series: 'adrank_sampled_max_revenue_paid_micros_total{job="j",policy="narrow"}', values: 0+100x120}
+      - {series: 'adrank_sampled_paid_micros_total{job="j",policy="narrow"}', values: 0+99x120}
+      - {series: 'adrank_top_ecpi_micros_total{job="j",policy="equal"}', values: 0+1000x120}
+      - {series: 'adrank_ecpi_given_up_micros_total{job="j",policy="equal"}', values: 0x120}
+      - {series: 'adrank_sampled_max_revenue_paid_micros_total{job="j",policy="equal"}', values: 0+100x120}
+      - {series: 'adrank_sampled_paid_micros_total{job="j",policy="equal"}', values: 0+95x120}
     alert_rule_test:
       - eval_time: 110m
         alertname: AdrankAccidentalShareDrift
@@ -119,4 +125,6 @@ tests:
         alertname: AdrankRevenueGivenUp
         exp_alerts:
           - exp_labels: {job: j, policy: wide, severity: warning}
-            exp_annotations: {summary: Policy wide gives up over 2% of eCPI}
+            exp_annotations: {summary: Policy wide gives up over 2% of paid revenue or of eCPI}
+          - exp_labels: {job: j, policy: equal, severity: warning}
+            exp_annotations: {summary: Policy equal gives up over 2% of paid revenue or of eCPI}

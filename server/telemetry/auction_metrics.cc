@@ -25,7 +25,21 @@ void AddAuctions(Page& page, const std::vector<std::string>& policies) {
             "The hides that the model expects for the ads with the top eCPI.");
   by_policy("adrank_hides_avoided_total", &PolicyStats::hides_avoided,
             "Those hides less the ones that the model expects for the winners.");
+  by_policy("adrank_paid_micros_total", &PolicyStats::paid_micros,
+            "What the winners are expected to pay at their prices, before discounts.");
+  by_policy("adrank_sampled_paid_micros_total", &PolicyStats::sampled_paid_micros,
+            "What the winners are expected to pay, in a random sample of auctions.");
+  by_policy("adrank_sampled_max_revenue_paid_micros_total",
+            &PolicyStats::sampled_max_revenue_paid_micros,
+            "What MAX_REVENUE would have been paid in the sampled auctions.");
 
+  page.Family("adrank_winners_total", "Winners, by what set their price.");
+  for (size_t i = 0; i < policies.size(); ++i) {
+    for (int basis = 1; basis < v1::PriceBasis_ARRAYSIZE; ++basis) {
+      page.Add(page.Sum([&](auto& stats) { return &stats.policies[i].winners[basis]; }),
+               {{"policy", policies[i]}, {"price_basis", v1::PriceBasis_Name(basis)}});
+    }
+  }
   page.Family("adrank_rejected_candidates_total", "Candidates that took no part in their auction.");
   for (int reason = 1; reason < v1::RejectReason_ARRAYSIZE; ++reason) {
     page.Add(page.Sum([&](auto& stats) { return &stats.rejected[reason]; }),

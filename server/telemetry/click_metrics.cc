@@ -20,6 +20,8 @@ void AddClicks(Page& page, const std::vector<std::string>& apps) {
   };
   by_app("adrank_charged_micros_total", &AppStats::charged_micros, "Money charged for clicks.");
   by_app("adrank_discounted_micros_total", &AppStats::discounted_micros, "Money taken off clicks.");
+  by_app("adrank_negative_dwells_total", &AppStats::negative_dwells,
+         "Clicks that were billed as unmeasured because their dwell was negative.");
 }
 
 }  // namespace adrank

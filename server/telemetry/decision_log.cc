@@ -15,7 +15,14 @@ namespace {
 constexpr size_t kRingBytes = 4 << 20;
 constexpr std::string_view kColumns =
     "auction_id,app_id,floor_micros,date,request_id,policy,model_version,"
-    "ad_id,advertiser_id,bid_micros,p_click,slot,price_micros\n";
+    "ad_id,advertiser_id,bid_micros,p_click,slot,price_micros,floor_cpm_micros,"
+    "bid_type,p_conversion,candidate_floor_micros,first_price,priority,exclusion_group\n";
+
+// A candidate's entry in an optional array, or an empty cell if the request had no such array.
+template <typename Array>
+std::string CellOf(const Array& array, int position) {
+  return array.empty() ? "" : fmt::format("{}", +array[position]);
+}
 
 }  // namespace
 
@@ -27,8 +34,7 @@ bool DecisionSampler::Observe(const v1::RankRequest& request, const v1::RankResp
   if (until_next_-- > 0) return true;
   until_next_ = DrawGap();
   const Header header = {static_cast<uint32_t>(request.ByteSizeLong()),
-                         static_cast<uint32_t>(response.ByteSizeLong()),
-                         settings.auction.floor_micros};
+                         static_cast<uint32_t>(response.ByteSizeLong()), settings.auction};
   if (ring_.write_available() < sizeof(header) + header.request_bytes + header.response_bytes) {
     return false;
   }
@@ -77,7 +83,7 @@ void DecisionLog::Drain(DecisionSampler& sampler) {
     at += header.response_bytes;
 
     rows.clear();
-    AppendRows(request, response, header.floor_micros, rows);
+    AppendRows(request, response, header.settings, rows);
     const absl::Status status = files_.Append(rows);
     ++(status.ok() ? written_ : lost_);
     if (!status.ok()) ReportLoss(status);
@@ -92,7 +98,7 @@ void DecisionLog::ReportLoss(const absl::Status& status) {
 }
 
 void DecisionLog::AppendRows(const v1::RankRequest& request, const v1::RankResponse& response,
-                             int64_t floor_micros, std::string& rows) {
+                             const AuctionSettings& settings, std::string& rows) {
   // These repeat on every row, so a long one must not multiply.
   const auto append_text = [](const std::string& text, std::string& line) {
     constexpr size_t kLongest = 256;
@@ -101,16 +107,16 @@ void DecisionLog::AppendRows(const v1::RankRequest& request, const v1::RankRespo
   };
   std::string auction = fmt::format("{}-{},", process_name_, ++auction_count_);
   append_text(request.app_id(), auction);
-  auction += fmt::format("{},{:%FT%TZ},", floor_micros, fmt::gmtime(std::time(nullptr)));
+  auction += fmt::format("{},{:%FT%TZ},", settings.floor_micros, fmt::gmtime(std::time(nullptr)));
   append_text(request.request_id(), auction);
   append_text(request.policy(), auction);
   append_text(response.model_version(), auction);
 
-  std::vector<std::string> results(request.bids_micros_size(), ",\n");
+  std::vector<std::string> results(request.bids_micros_size(), ",");
   for (const v1::Rejection& rejection : response.rejected()) results[rejection.index()].clear();
   for (int slot = 0; slot < response.winners_size(); ++slot) {
     const v1::Winner& winner = response.winners(slot);
-    results[winner.index()] = fmt::format("{},{}\n", slot, winner.price_micros());
+    results[winner.index()] = fmt::format("{},{}", slot, winner.price_micros());
   }
   for (int i = 0; i < request.bids_micros_size(); ++i) {
     if (results[i].empty()) continue;
@@ -118,10 +124,18 @@ void DecisionLog::AppendRows(const v1::RankRequest& request, const v1::RankRespo
     AppendCsvField(
         request.ad_ids().empty() ? std::to_string(request.numeric_ad_ids(i)) : request.ad_ids(i),
         rows);
-    rows += fmt::format(
-        ",{},{},{},{}",
-        request.advertiser_ids().empty() ? "" : std::to_string(request.advertiser_ids(i)),
-        request.bids_micros(i), request.click_probabilities(i), results[i]);
+    // What the auction did not read may be anything, even NaN, and is left out.
+    const bool sold = request.bids_micros(i) > 0;
+    const v1::BidType type = request.bid_types().empty() ? v1::CPC : request.bid_types(i);
+    rows +=
+        fmt::format(",{},{},{},{},{},{},{},{},{},{},{}\n", CellOf(request.advertiser_ids(), i),
+                    request.bids_micros(i),
+                    sold && type != v1::CPM ? CellOf(request.click_probabilities(), i) : "",
+                    results[i], settings.floor_cpm_micros,
+                    sold && !request.bid_types().empty() ? v1::BidType_Name(type) : "",
+                    sold && type == v1::CPA ? CellOf(request.conversion_probabilities(), i) : "",
+                    CellOf(request.candidate_floors_micros(), i), CellOf(request.first_price(), i),
+                    CellOf(request.priorities(), i), CellOf(request.exclusion_groups(), i));
   }
 }
 

@@ -33,7 +33,7 @@ class DecisionSampler final : public AuctionObserver {
   struct Header {
     uint32_t request_bytes;
     uint32_t response_bytes;
-    int64_t floor_micros;
+    AuctionSettings settings;
   };
 
   int64_t DrawGap() {
@@ -64,7 +64,7 @@ class DecisionLog {
  private:
   void Drain(DecisionSampler& sampler);
   void AppendRows(const v1::RankRequest& request, const v1::RankResponse& response,
-                  int64_t floor_micros, std::string& rows);
+                  const AuctionSettings& settings, std::string& rows);
   // Logs at most one line a minute.
   void ReportLoss(const absl::Status& status);
 
