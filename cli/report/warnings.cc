@@ -1,10 +1,12 @@
 #include "cli/report/warnings.h"
 
+#include "cli/report/click_warnings.h"
 #include "cli/report/log_text.h"
 
 namespace adrank {
 
 std::string WarningText(const v1::Warning& warning) {
+  if (warning.code() / 100 == v1::Warning::DWELL_TOO_COARSE / 100) return ClickWarningText(warning);
   switch (warning.code()) {
     case v1::Warning::BAD_ROWS_LEFT_OUT:
     case v1::Warning::NEGATIVE_DWELL:
