@@ -20,7 +20,7 @@ foreach(name IN LISTS embedded_libraries)
 endforeach()
 
 if(ADRANK_BUILD_PROGRAMS)
-  foreach(package Boost CLI11 Eigen3 prometheus-cpp simdjson spdlog TBB)
+  foreach(package Boost CLI11 Eigen3 prometheus-cpp spdlog TBB)
     find_package(${package} CONFIG REQUIRED)
   endforeach()
   find_package(ZLIB REQUIRED)

@@ -3,6 +3,7 @@
 #include "adrank/v1/ad_service.grpc.pb.h"
 #include "cli/connection.h"
 #include "cli/output.h"
+#include "cli/request_flags.h"
 #include "cli/subcommands.h"
 #include "core/base/file.h"
 #include "core/base/json.h"
@@ -31,100 +32,97 @@ absl::StatusOr<Response> CallData(const Connection& connection, const Request& r
   v1::AdService::Stub stub(replicas.front().channel);
   ADRANK_RETURN_IF_ERROR(
       FromGrpc(replicas.front().address, (stub.*method)(&context, request, &response)));
-  Print(ToJson(response, true));
   return response;
 }
 
-absl::Status AddCandidate(const std::string& text, v1::RankRequest& request) {
-  const std::vector<std::string> parts = absl::StrSplit(text, ',');
-  const uint64_t bid =
-      parts.size() == 3 ? ParseNumericId(parts[1]).value_or(UINT64_MAX) : UINT64_MAX;
-  if (bid > INT64_MAX || !ParseNumber(parts[2]))
-    return Invalid("--ad {} is not ID,BID_MICROS,P_CLICK, such as a1,500000,0.02", Quoted(text));
-  request.add_ad_ids(parts[0]);
-  request.add_bids_micros(static_cast<int64_t>(bid));
-  request.add_click_probabilities(ParseNumber(parts[2]).value_or(0));
-  return absl::OkStatus();
+// The response as JSON, with the ad's id beside each position in the request. Protobuf prints each
+// field on a line of its own, and no string can hold a line break.
+std::string WithAdIds(const v1::RankRequest& request, const v1::RankResponse& response) {
+  std::string json;
+  const std::vector<std::string> lines =
+      absl::StrSplit(ToJson(response, true), '\n', absl::SkipEmpty());
+  for (const std::string& line : lines) {
+    for (const auto& [position_key, id_key] :
+         {std::pair<std::string_view, const char*>(R"("index": )", "ad_id"),
+          {R"("rival_index": )", "rival_ad_id"}}) {
+      if (!Trim(line).starts_with(position_key)) continue;
+      const size_t indent = line.find('"');
+      const int i = std::stoi(line.substr(indent + position_key.size()));
+      if (i >= std::max(request.ad_ids_size(), request.numeric_ad_ids_size())) continue;
+      json += fmt::format(
+          "{:{}}\"{}\": {},\n", "", indent, id_key,
+          JsonString(request.ad_ids().empty() ? std::to_string(request.numeric_ad_ids(i))
+                                              : request.ad_ids(i)));
+    }
+    json += line + '\n';
+  }
+  return json;
 }
 
+// What `call rank` and `call bill` have in common.
+struct CallFlags {
+  void AddTo(Command command) {
+    command.Flag("--json", [] {}, "Print the result as JSON, as this command always does");
+    connection.AddTo(command, false);
+  }
+
+  Connection connection;
+  std::string source;
+};
+
 void AddRank(Command call) {
-  struct Flags {
-    Connection connection;
-    std::string json;
+  struct Flags : CallFlags {
+    v1::RankRequest fields;
     std::vector<std::string> ads;
-    std::string app_id;
-    std::optional<double> tau;
-    bool explain = false;
+    bool numeric_ids = false;
   };
   const auto flags = std::make_shared<Flags>();
   Command command = call.Subcommand("rank", "Run one auction");
-  command.Add("request", flags->json,
+  command.Add("request", flags->source,
               "A RankRequest as JSON, a file of it, or -. The options below add to it");
-  command.Add("--app", flags->app_id, "The app");
-  command.Add("--ad", flags->ads, "A candidate").Shown("ID,BID_MICROS,P_CLICK");
-  command
-      .Custom(
-          "--tau",
-          [flags](const std::string& text) {
-            flags->tau = ParseNumber(text);
-            return flags->tau ? absl::OkStatus() : Invalid("{} is not a number", Quoted(text));
-          },
-          "The share of eCPI that may be given up")
-      .Shown("FLOAT");
-  command.Flag("--explain", flags->explain, "Say why each candidate lost, and what set the price");
-  flags->connection.AddTo(command, false);
+  command.Add("--ad", flags->ads, "A candidate, such as a1,500000,0.02. " + CandidateSyntax())
+      .Shown("AD");
+  command.Flag("--numeric-ids", flags->numeric_ids, "Send the ids of --ad as numbers");
+  AddFieldOptions(command, flags->fields);
+  flags->AddTo(command);
   command.Run([flags] {
-    if (flags->json.empty() && flags->ads.empty())
+    if (flags->source.empty() && flags->ads.empty())
       return Invalid("give a request as JSON, or candidates with --ad");
     v1::RankRequest request;
-    ADRANK_RETURN_IF_ERROR(ReadRequest(flags->json, request));
-    for (const std::string& ad : flags->ads) ADRANK_RETURN_IF_ERROR(AddCandidate(ad, request));
-    if (!flags->app_id.empty()) request.set_app_id(flags->app_id);
-    if (flags->tau) request.set_tau(*flags->tau);
-    if (flags->explain) request.set_explain(true);
-    return CallData(flags->connection, request, &v1::AdService::Stub::Rank).status();
+    ADRANK_RETURN_IF_ERROR(ReadRequest(flags->source, request));
+    request.MergeFrom(flags->fields);
+    ADRANK_RETURN_IF_ERROR(AddCandidates(flags->ads, flags->numeric_ids, request));
+    ADRANK_ASSIGN_OR_RETURN(const v1::RankResponse response,
+                            CallData(flags->connection, request, &v1::AdService::Stub::Rank));
+    Print(WithAdIds(request, response));
+    return absl::OkStatus();
   });
 }
 
 void AddBill(Command call) {
-  struct Flags {
-    Connection connection;
-    std::string json;
+  struct Flags : CallFlags {
+    v1::BillRequest fields;
     v1::Click click;
   };
   const auto flags = std::make_shared<Flags>();
   Command command = call.Subcommand("bill", "Charge clicks");
-  const auto add_number = [&](const std::string& name, void (v1::Click::*set)(int64_t),
-                              const std::string& help) {
-    return command
-        .Custom(
-            name,
-            [flags, set](const std::string& text) {
-              const uint64_t number = ParseNumericId(text).value_or(UINT64_MAX);
-              (flags->click.*set)(static_cast<int64_t>(number));
-              return number <= INT64_MAX ? absl::OkStatus()
-                                         : Invalid("{} is not a whole number", Quoted(text));
-            },
-            help)
-        .Shown("INT")
-        .Needs("--app");
-  };
-  command.Add("request", flags->json,
+  command.Add("request", flags->source,
               "A BillRequest as JSON, a file of it, or -. The options below add a click");
-  command.Add("--app", *flags->click.mutable_app_id(), "The app");
-  add_number("--cpc-micros", &v1::Click::set_cpc_micros, "The price that Rank gave");
-  add_number("--dwell-ms", &v1::Click::set_dwell_ms, "The dwell, if it was measured");
-  command.Add("--billing-token", *flags->click.mutable_billing_token(), "The token that Rank gave")
-      .Needs("--app");
-  flags->connection.AddTo(command, false);
+  AddFieldOptions(command, flags->click);
+  AddFieldOptions(command, flags->fields);
+  flags->AddTo(command);
   command.Run([flags] {
     v1::BillRequest request;
-    ADRANK_RETURN_IF_ERROR(ReadRequest(flags->json, request));
-    if (!flags->click.app_id().empty()) *request.add_clicks() = flags->click;
-    if (request.clicks().empty())
-      return Invalid("give a request as JSON, or a click with --app and --cpc-micros");
+    ADRANK_RETURN_IF_ERROR(ReadRequest(flags->source, request));
+    request.MergeFrom(flags->fields);
+    if (flags->click.ByteSizeLong() > 0) *request.add_clicks() = flags->click;
+    if (request.clicks().empty()) {
+      return Invalid(
+          "give a request as JSON, or a click with --billing-token or with --app and --cpc-micros");
+    }
     ADRANK_ASSIGN_OR_RETURN(const v1::BillResponse response,
                             CallData(flags->connection, request, &v1::AdService::Stub::Bill));
+    Print(ToJson(response, true));
     const auto failed = std::ranges::find_if(response.charges(), &v1::Charge::has_error);
     return failed == response.charges().end()
                ? absl::OkStatus()

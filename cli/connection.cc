@@ -72,9 +72,9 @@ absl::Status Connection::Prepare(grpc::ClientContext& context) const {
 
 absl::Status FromGrpc(const std::string& address, const grpc::Status& status) {
   if (status.ok()) return absl::OkStatus();
-  return Invalid("{}: {}: {}", address,
-                 absl::StatusCodeToString(static_cast<absl::StatusCode>(status.error_code())),
-                 Printable(status.error_message()));
+  const auto code = static_cast<absl::StatusCode>(status.error_code());
+  return CallFailure(code, fmt::format("{}: {}: {}", address, absl::StatusCodeToString(code),
+                                       Printable(status.error_message())));
 }
 
 }  // namespace adrank

@@ -1,1 +1,1 @@
-adrank_folder(PUBLIC adrank_core_base PRIVATE CLI11::CLI11)
+adrank_folder(PUBLIC adrank_core_base PRIVATE absl::cord CLI11::CLI11)

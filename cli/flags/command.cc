@@ -1,12 +1,64 @@
 #include "cli/flags/command.h"
 
+#include <absl/strings/cord.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
 
+#include "core/base/spelling.h"
 #include "core/base/text.h"
 
 namespace adrank {
+namespace {
+
+enum ExitCode : uint8_t { kSuccess, kRefused, kWrongCommandLine, kSystemFailure, kCallFailure };
+
+constexpr const char* kCallFailureMark = "adrank/call";
+
+ExitCode ExitCodeOf(const absl::Status& status) {
+  if (status.ok()) return kSuccess;
+  if (status.GetPayload(kCallFailureMark)) return kCallFailure;
+  const bool refused =
+      absl::IsInvalidArgument(status) || absl::IsDataLoss(status) || absl::IsInternal(status);
+  return refused ? kRefused : kSystemFailure;
+}
+
+// A file that we open would otherwise take the number of a closed stream, and get its text.
+void FillClosedStreams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
+// Names the first word that was not understood, and what it may have been meant for.
+std::string DescribeMistake(const CLI::App* app, const CLI::Error& error) {
+  std::string command = app->get_name();
+  while (!app->get_subcommands().empty()) {
+    app = app->get_subcommands().front();
+    command += " " + app->get_name();
+  }
+  std::string problem = error.what();
+  if (const std::vector<std::string> unknown = app->remaining(); !unknown.empty()) {
+    const std::string word = unknown.front().substr(0, unknown.front().find('='));
+    const bool is_option = word.starts_with('-');
+    std::vector<std::string> names;
+    if (is_option) {
+      for (const CLI::Option* option : app->get_options()) names.push_back(option->get_name());
+    } else {
+      for (const CLI::App* subcommand : app->get_subcommands(nullptr))
+        names.push_back(subcommand->get_name());
+    }
+    if (!names.empty()) {
+      problem = fmt::format("there is no {} {}", is_option ? "option" : "command", Quoted(word));
+      if (const auto meant = LikelyMeant(word, names))
+        problem += fmt::format("; did you mean {}?", *meant);
+    }
+  }
+  return fmt::format("{0}: {1}\nRun `{0} --help` for the choices.\n", command, problem);
+}
+
+}  // namespace
 
 Option Option::Required() { return Option(option_->required()); }
 Option Option::Needs(const std::string& other) { return Option(option_->needs(other)); }
@@ -56,6 +108,11 @@ Option Command::Flag(const std::string& name, bool& value, const std::string& he
   return Option(app_->add_flag(name, value, help));
 }
 
+Option Command::Flag(const std::string& name, const std::function<void()>& given,
+                     const std::string& help) {
+  return Option(app_->add_flag_callback(name, given, help));
+}
+
 Option Command::Share(const std::string& name, std::optional<double>& share,
                       const std::string& help) {
   const auto parse = [&share](std::string_view text) {
@@ -84,30 +141,49 @@ void Command::Run(std::function<absl::Status()> action) {
   app_->callback([status = status_, action = std::move(action)] { *status = action(); });
 }
 
+absl::Status CallFailure(absl::StatusCode code, const std::string& message) {
+  absl::Status status(code, message);
+  status.SetPayload(kCallFailureMark, absl::Cord());
+  return status;
+}
+
 int RunProgram(const std::string& name, const std::string& description, int argc, char** argv,
                const std::function<void(Command)>& declare) {
+  FillClosedStreams();
   absl::Status status;
   try {
     CLI::App app(description, name);
     app.set_version_flag("--version", ADRANK_VERSION);
+    app.failure_message(DescribeMistake);
     declare({&app, &status});
+    // CLI11 takes the arguments last first. "help fit" becomes "fit --help".
+    std::vector<std::string> arguments(std::reverse_iterator(argv + argc),
+                                       std::reverse_iterator(argv + 1));
+    if (!arguments.empty() && arguments.back() == "help") {
+      arguments.pop_back();
+      arguments.insert(arguments.begin(), "--help");
+    }
     try {
-      app.parse(argc, argv);
+      app.parse(arguments);
     } catch (const CLI::ParseError& error) {
       if (argc == 1) std::fputs(app.help().c_str(), stderr);
-      return app.exit(error) == 0 ? 0 : 2;
+      return app.exit(error) == 0 ? kSuccess : kWrongCommandLine;
     }
+  } catch (const std::bad_alloc&) {
+    status = absl::ResourceExhaustedError(
+        "there is not enough memory for this input. Raise the memory limit, or give it less at a "
+        "time");
   } catch (const std::exception& error) {
     status = absl::InternalError(error.what());
   }
   if (status.ok() && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0))
-    status = Invalid("cannot write to standard output");
+    status = absl::UnavailableError("cannot write to standard output");
   if (!status.ok())
     std::fputs(fmt::format("{}{}: {}\n", isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "", name,
                            MessageOf(status))
                    .c_str(),
                stderr);
-  return status.ok() ? 0 : 1;
+  return ExitCodeOf(status);
 }
 
 }  // namespace adrank

@@ -52,6 +52,9 @@ class Command {
 
   Option Flag(const std::string& name, bool& value, const std::string& help);
 
+  // A flag that calls `given`.
+  Option Flag(const std::string& name, const std::function<void()>& given, const std::string& help);
+
   // Reads 5% or 0.05 into `share`, which must be from 0 to under 1.
   Option Share(const std::string& name, std::optional<double>& share, const std::string& help);
 
@@ -89,8 +92,12 @@ class Command {
   absl::Status* status_;
 };
 
-// Lets `declare` add options or subcommands, and runs what the arguments ask for. Returns the exit
-// code: 0, 1 after an error, which it prints, or 2 for a wrong command line.
+// The failure of a call to a server, which has an exit code of its own.
+absl::Status CallFailure(absl::StatusCode code, const std::string& message);
+
+// Lets `declare` add options or subcommands, and runs what the arguments ask for. It prints any
+// error, and returns the exit code: 0 for success, 1 for input that was refused, 2 for a wrong
+// command line, 3 where a file or memory could not be had, and 4 for a CallFailure.
 int RunProgram(const std::string& name, const std::string& description, int argc, char** argv,
                const std::function<void(Command)>& declare);
 

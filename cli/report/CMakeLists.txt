@@ -1,4 +1,4 @@
-adrank_folder(PUBLIC adrank_models PRIVATE nlohmann_json::nlohmann_json)
+adrank_folder(PUBLIC adrank_models)
 
 # The report's page, script and chart library are compiled in, so that a report needs no network.
 find_file(ADRANK_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)

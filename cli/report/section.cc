@@ -1,53 +1,57 @@
 #include "cli/report/section.h"
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
-#include "core/base/text.h"
+#include "core/base/json.h"
 #include "report_assets.h"
 
 namespace adrank {
 namespace {
 
-using nlohmann::json;
+template <typename Items, typename Write>
+std::string JsonArray(const Items& items, Write write) {
+  std::string json = "[";
+  for (const auto& item : items) json.append(json.size() > 1 ? "," : "").append(write(item));
+  return json + "]";
+}
 
 // Four digits are plenty for a chart, and keep a page of thousands of apps small.
-json Numbers(std::span<const double> values) {
-  json numbers = json::array();
-  for (const double value : values)
-    numbers.push_back(ParseNumber(fmt::format("{:.4g}", value)).value_or(NAN));
-  return numbers;
+std::string Coordinate(double value) {
+  return std::isfinite(value) ? fmt::format("{:.4g}", value) : "null";
 }
 
-json ToJson(const Chart& chart) {
+std::string SeriesJson(const Series& series) {
   constexpr std::array kStyles = {"points",     "line",        "markedLine",
                                   "dashedLine", "filledSteps", "bars"};
-  json all = json::array();
-  for (const Series& series : chart.series) {
-    all.push_back({{"name", series.name},
-                   {"style", kStyles[static_cast<int>(series.style)]},
-                   {"x", Numbers(series.x)},
-                   {"y", Numbers(series.y)},
-                   {"labels", series.labels},
-                   {"yRanges", series.y_ranges}});
-  }
-  return {{"name", chart.name},
-          {"xTitle", chart.x_title},
-          {"yTitle", chart.y_title},
-          {"logX", chart.log_x},
-          {"series", all}};
+  return fmt::format(
+      R"({{"name":{},"style":"{}","x":{},"y":{},"labels":{},"yRanges":{}}})",
+      JsonString(series.name), kStyles[static_cast<int>(series.style)],
+      JsonArray(series.x, Coordinate), JsonArray(series.y, Coordinate),
+      JsonArray(series.labels, JsonString),
+      JsonArray(series.y_ranges, [](const auto& ends) { return JsonArray(ends, Coordinate); }));
 }
 
-json ToJson(const TextTable& table) {
-  json rows = json::array();
-  for (const std::vector<Cell>& row : table.rows) {
-    json& cells = rows.emplace_back(json::array());
-    for (const Cell& cell : row) cells.push_back({{"text", cell.text}, {"number", cell.number}});
-  }
-  return rows;
+std::string ChartJson(const Chart& chart) {
+  return fmt::format(R"({{"name":{},"xTitle":{},"yTitle":{},"logX":{},"series":{}}})",
+                     JsonString(chart.name), JsonString(chart.x_title), JsonString(chart.y_title),
+                     chart.log_x, JsonArray(chart.series, SeriesJson));
+}
+
+std::string CellJson(const Cell& cell) {
+  return fmt::format(R"({{"text":{},"number":{}}})", JsonString(cell.text),
+                     std::isfinite(cell.number) ? fmt::format("{}", cell.number) : "null");
+}
+
+std::string SectionJson(const Section& section) {
+  return fmt::format(
+      R"({{"title":{},"note":{},"header":{},"textColumns":{},"rows":{},"charts":{}}})",
+      JsonString(section.title), JsonString(section.note),
+      JsonArray(section.table.header, JsonString), section.table.text_columns,
+      JsonArray(section.table.rows, [](const auto& row) { return JsonArray(row, CellJson); }),
+      JsonArray(section.charts, ChartJson));
 }
 
 }  // namespace
@@ -67,20 +71,9 @@ std::string ToText(std::span<const Section> sections, bool details) {
 }
 
 std::string ToHtml(const std::string& title, std::span<const Section> sections) {
-  json page = {{"title", title}, {"sections", json::array()}};
-  for (const Section& section : sections) {
-    json charts = json::array();
-    for (const Chart& chart : section.charts) charts.push_back(ToJson(chart));
-    page["sections"].push_back({{"title", section.title},
-                                {"note", section.note},
-                                {"header", section.table.header},
-                                {"textColumns", section.table.text_columns},
-                                {"rows", ToJson(section.table)},
-                                {"charts", std::move(charts)}});
-  }
   // With no "<" in it, the data cannot end its element. The script sets only textContent.
-  const std::string data = absl::StrReplaceAll(
-      page.dump(-1, ' ', false, json::error_handler_t::replace), {{"<", "\\u003c"}});
+  const std::string data = fmt::format(R"({{"title":{},"sections":{}}})", JsonString(title),
+                                       JsonArray(sections, SectionJson));
   return absl::StrReplaceAll(
       kReportPage,
       {{"/*DATA*/", data}, {"/*CHART_LIBRARY*/", kChartLibrary}, {"/*SCRIPT*/", kReportScript}});

@@ -1,3 +1,3 @@
 adrank_folder(
   PUBLIC absl::flat_hash_map absl::function_ref absl::statusor fmt::fmt protobuf::libprotobuf
-  PRIVATE absl::cleanup absl::strings OpenSSL::Crypto nlohmann_json::nlohmann_json)
+  PRIVATE absl::cleanup absl::strings OpenSSL::Crypto simdjson::simdjson)

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
+#include "core/base/json.h"
 #include "core/base/text.h"
 #include "models/hide/table_counter.h"
 #include "models/label/outcome_counts.h"
@@ -105,12 +105,9 @@ class LabelSink final : public ImpressionLog::Sink {
       AppendCsvField(value, text_, layout_.dialect.separator);
       return;
     }
-    const auto quoted = [](std::string_view text) {
-      return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-    };
-    text_ += fmt::format(",{}:{}", quoted(name),
+    text_ += fmt::format(",{}:{}", JsonString(name),
                          value.empty() ? "null"
-                         : is_text     ? quoted(value)
+                         : is_text     ? JsonString(value)
                                        : std::string(value));
   }
 

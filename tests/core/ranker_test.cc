@@ -266,10 +266,18 @@ TEST(Policies, MaxTauBoundsEveryWayOfAskingForMore) {
 TEST(Policies, ABadFileNamesWhatIsWrong) {
   for (
       const auto& [json, message] : std::map<std::string, std::string>{
-          {R"({"default": {"tua": 0.1}})", "tua"},
-          {R"({"default": {"rule": "BEST"}})", "BEST"},
+          {R"({"default": {"tua": 0.1}})",
+           R"(default cannot have the key "tua"; did you mean tau?)"},
+          {"{\n\"default\": {\n\"rule\": \"BEST\"\n}}",
+           R"(line 3: default.rule cannot be "BEST"; the choices are BOUNDED_LOSS, MAX_REVENUE, QUALITY_DISCOUNTED, HIDE_PRICED)"},
+          {R"({"default": {"pricing": "first_price"}})", "did you mean FIRST_PRICE?"},
+          {R"({"apps": {"news": 0.1}})", "apps.news must be an object"},
+          {R"({"apps": {"news": {}, "news": {}}})", R"(apps has the key "news" twice)"},
+          {"{\n\"version\": \"a\"\n\"default\": {}\n}", "line 2: not JSON"},
+          {"[]", "must be an object"},
+          {"7", "not JSON"},
           {R"({"apps": {"news": {"tau": 5}}})", R"(apps."news": tau is 5)"},
-          {R"({"default": {"tau": 0.1, "tau": 0.2}})", "\"tau\" appears twice"},
+          {R"({"default": {"tau": 0.1, "tau": 0.2}})", "the key \"tau\" twice"},
           {R"({"policies": {"b": {"rule": "HIDE_PRICED"}}})", "needs hide_price_micros"},
           {R"({"default": {"tau": 0.1, "max_tau": 0.05}})", "above max_tau"},
           {R"({"apps": {"news": {"max_tau": 0.1}}, "policies": {"b": {"rule": "QUALITY_DISCOUNTED"}}})",

@@ -28,7 +28,7 @@ def run(*command, ok=True, **options):
     done = subprocess.run(
         [str(part) for part in command], capture_output=True, text=True, timeout=300, **options
     )
-    assert (done.returncode == 0) if ok else (done.returncode in (1, 2)), done.stdout + done.stderr
+    assert (done.returncode == 0) if ok else (1 <= done.returncode <= 4), done.stdout + done.stderr
     assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
     return done.stdout if ok else done.stderr
 
