@@ -5,12 +5,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <tuple>
 
 #include "core/base/hash.h"
 #include "core/model/limits.h"
-#include "core/rank/ecpi_scan.h"
 
 namespace adrank {
 namespace {
@@ -27,9 +25,8 @@ void Auction::Start(const Candidates& candidates, const AuctionSettings& setting
   request_id_ = request_id;
   tie_seed_.reset();
   const size_t count = candidates.size();
-  if (ecpi_.size() < count) {
-    ecpi_.resize(count);
-    tier_ecpi_.resize(count);
+  if (waiting_ecpi_.size() < count) {
+    waiting_ecpi_.resize(count);
     rates_.resize(count);
     tie_hashes_.resize(count);
     positions_.resize(count);
@@ -44,12 +41,10 @@ void Auction::Start(const Candidates& candidates, const AuctionSettings& setting
   rejections_.clear();
   exclusions_.Clear(candidates_);
 
-  const EcpiScan scan = ComputeEcpi(candidates, settings, ecpi_.data());
-  // With tiers, no candidate waits until the first one is opened.
-  highest_waiting_ = candidates.tiered() ? kNoEcpi : scan.highest;
-  open_priority_ = INFINITY;
+  const EcpiScan scan = ComputeEcpi(candidates, settings, waiting_ecpi_.data());
+  open_ = scan.top;
   for (uint32_t i = 0; scan.any_out && i < count; ++i) {
-    if (ecpi_[i] == kNoEcpi) Reject(i, WhyOut(candidates, i));
+    if (waiting_ecpi_[i] == kNoEcpi) Reject(i, WhyOut(candidates, i));
   }
   for (uint32_t i = 0; i < candidates.ad_ids.size(); ++i) {
     if (candidates.ad_ids[i]->empty()) Reject(i, v1::INVALID_AD_ID);
@@ -59,7 +54,7 @@ void Auction::Start(const Candidates& candidates, const AuctionSettings& setting
 void Auction::Reject(uint32_t position, v1::RejectReason reason) {
   if ((known_[position] & kRejected) != 0) return;
   known_[position] |= kRejected;
-  ecpi_[position] = kNoEcpi;
+  waiting_ecpi_[position] = kNoEcpi;
   rejections_.push_back({position, reason});
 }
 
@@ -97,19 +92,12 @@ void Auction::Run(LookUp look_up) {
   }
 }
 
-std::span<double> Auction::waiting() {
-  return {(candidates_.tiered() ? tier_ecpi_ : ecpi_).data(), candidates_.size()};
-}
-
 // The tier that it opens has a candidate that is not barred, so each opening fills a slot.
 bool Auction::OpenNextTier() {
   if (!candidates_.tiered()) return false;
-  exclusions_.Purge(ecpi_.data(), ecpi_.data());
-  const Tier tier = CopyNextTier({ecpi_.data(), candidates_.size()}, candidates_.priorities.data(),
-                                 open_priority_, tier_ecpi_.data());
-  open_priority_ = tier.priority;
-  highest_waiting_ = tier.highest;
-  return tier.highest != kNoEcpi;
+  exclusions_.Purge(waiting_ecpi_.data());
+  open_ = FindTopTier(candidates_, waiting_ecpi_.data());
+  return open_.highest != kNoEcpi;
 }
 
 const Auction::Entry* Auction::Best(Leaderboard<Entry>& queue) {
@@ -122,11 +110,11 @@ bool Auction::FindTop(LookUp look_up) {
   for (;;) {
     const Entry* top = Best(by_ecpi_);
     // Without a band a score is at most the eCPI, so nothing under the top's score can win.
-    const double highest = top != nullptr ? top->ecpi : highest_waiting_;
+    const double highest = top != nullptr ? top->ecpi : open_.highest;
     const double cut = settings_.has_band() ? BandCut(highest)
                        : top != nullptr     ? EntryOf(top->position, highest).score
                                             : highest;
-    if (highest_waiting_ == kNoEcpi || highest_waiting_ < cut) {
+    if (open_.highest == kNoEcpi || open_.highest < cut) {
       top_ = top != nullptr ? std::optional(*top) : std::nullopt;
       return top != nullptr;
     }
@@ -135,15 +123,16 @@ bool Auction::FindTop(LookUp look_up) {
 }
 
 void Auction::Admit(double cut, LookUp look_up) {
-  const Taken taken = TakeAtLeast(waiting(), cut, positions_.data());
-  highest_waiting_ = taken.highest_left;
+  const Taken taken =
+      TakeAtLeast(candidates_, open_.priority, cut, waiting_ecpi_.data(), positions_.data());
+  open_.highest = taken.highest_left;
   std::span<uint32_t> admitted(positions_.data(), taken.count);
   if (!slots_.empty()) {
     const auto barred =
         std::ranges::remove_if(admitted, [&](uint32_t i) { return exclusions_.Bars(i); });
     admitted = admitted.first(admitted.size() - barred.size());
     // One advertiser may hold all of the next places, which must not take a scan each.
-    if (admitted.empty()) exclusions_.Purge(ecpi_.data(), waiting().data());
+    if (admitted.empty()) exclusions_.Purge(waiting_ecpi_.data());
   }
   EnsureRates(admitted, look_up);
   const auto beats = [this](const Entry& a, const Entry& b) { return Beats(a, b); };

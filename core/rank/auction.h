@@ -16,6 +16,7 @@
 
 #include "core/model/auction_settings.h"
 #include "core/rank/candidates.h"
+#include "core/rank/ecpi_scan.h"
 #include "core/rank/exclusions.h"
 #include "core/rank/leaderboard.h"
 
@@ -105,7 +106,6 @@ class Auction {
   uint64_t TieHash(uint32_t position);
 
   // The search, in auction.cc.
-  std::span<double> waiting();
   bool OpenNextTier();
   const Entry* Best(Leaderboard<Entry>& queue);
   bool FindTop(LookUp look_up);
@@ -122,15 +122,13 @@ class Auction {
   std::string_view request_id_;
   std::optional<uint64_t> tie_seed_;
 
-  // By position. With tiers, tier_ecpi_ is the open tier's part of ecpi_.
-  std::vector<double> ecpi_;
-  std::vector<double> tier_ecpi_;
+  // By position.
+  std::vector<double> waiting_ecpi_;  // kNoEcpi for a candidate that does not wait.
   std::vector<uint8_t> known_;
   std::vector<HideRate> rates_;
   std::vector<uint64_t> tie_hashes_;
 
-  double open_priority_ = 0;
-  double highest_waiting_ = 0;  // No waiting candidate has a higher eCPI.
+  TopTier open_ = {};  // No candidate that waits in the open tier is above its highest eCPI.
   Leaderboard<Entry> by_ecpi_;
   Leaderboard<Entry> by_score_;
   Exclusions exclusions_;

@@ -7,7 +7,6 @@
 #include <limits>
 
 #include "core/rank/auction.h"
-#include "core/rank/ecpi_scan.h"
 
 namespace adrank {
 

@@ -22,6 +22,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Wide = hn::CappedTag<double, 8>;
 using Single = hn::CappedTag<double, 1>;
 
+constexpr double kNoPriority = std::numeric_limits<double>::lowest();
+
 // All numbers are compared as doubles, in which every legal one is exact.
 template <typename D>
 HWY_INLINE hn::Vec<D> AsDoubles(D d, const double* values) {
@@ -45,24 +47,56 @@ HWY_INLINE hn::Mask<D> IsType(D d, const Candidates& candidates, size_t i, v1::B
   return hn::Eq(AsDoubles(d, candidates.bid_types.data() + i), hn::Set(d, type));
 }
 
+// The probabilities that a bid needs, and 1 in place of one that it does not.
 template <typename D>
-HWY_INLINE hn::Mask<D> IsProbability(D d, hn::Vec<D> p) {
-  return hn::And(hn::Gt(p, hn::Zero(d)), hn::Le(p, hn::Set(d, 1.0)));
+HWY_INLINE hn::Vec<D> ClickOf(D d, const Candidates& candidates, size_t i) {
+  const auto given = LoadOrZero(d, candidates.click_probabilities, i);
+  if (candidates.bid_types.empty()) return given;
+  return hn::IfThenElse(IsType(d, candidates, i, v1::CPM), hn::Set(d, 1.0), given);
+}
+template <typename D>
+HWY_INLINE hn::Vec<D> ConversionOf(D d, const Candidates& candidates, size_t i) {
+  return hn::IfThenElse(IsType(d, candidates, i, v1::CPA),
+                        LoadOrZero(d, candidates.conversion_probabilities, i), hn::Set(d, 1.0));
 }
 
 // The one place where a bid becomes a value; the header has the equations.
 template <typename D>
 HWY_INLINE hn::Vec<D> ValueOf(D d, const Candidates& candidates, size_t i, hn::Vec<D> bid) {
-  const auto cpc = hn::Mul(bid, LoadOrZero(d, candidates.click_probabilities, i));
-  if (candidates.bid_types.empty()) return cpc;
-  const auto cpa = hn::Mul(cpc, LoadOrZero(d, candidates.conversion_probabilities, i));
-  const auto cpm = hn::Div(bid, hn::Set(d, kImpressionsPerMille));
-  return hn::IfThenElse(IsType(d, candidates, i, v1::CPM), cpm,
-                        hn::IfThenElse(IsType(d, candidates, i, v1::CPA), cpa, cpc));
+  const auto by_click = hn::Mul(bid, ClickOf(d, candidates, i));
+  if (candidates.bid_types.empty()) return by_click;
+  return hn::IfThenElse(IsType(d, candidates, i, v1::CPM),
+                        hn::Div(bid, hn::Set(d, kImpressionsPerMille)),
+                        hn::Mul(by_click, ConversionOf(d, candidates, i)));
 }
 
 double OneEcpi(const Candidates& candidates, size_t position, double bid) {
   return hn::GetLane(ValueOf(Single(), candidates, position, hn::Set(Single(), bid)));
+}
+
+// Each lane keeps the best (priority, eCPI) that it has seen, and TopOfLanes finds the best lane.
+template <typename D>
+HWY_INLINE void KeepTop(D d, const Candidates& candidates, size_t i, hn::Vec<D> ecpi,
+                        hn::Vec<D>& top_priority, hn::Vec<D>& highest) {
+  if (!candidates.tiered()) {
+    highest = hn::Max(highest, ecpi);
+    return;
+  }
+  const auto none = hn::Set(d, kNoEcpi);
+  const auto priority = hn::IfThenElse(
+      hn::Gt(ecpi, none), AsDoubles(d, candidates.priorities.data() + i), hn::Set(d, kNoPriority));
+  highest = hn::Max(hn::IfThenElse(hn::Gt(priority, top_priority), none, highest),
+                    hn::IfThenElse(hn::Lt(priority, top_priority), none, ecpi));
+  top_priority = hn::Max(top_priority, priority);
+}
+
+template <typename D>
+HWY_INLINE TopTier TopOfLanes(D d, const Candidates& candidates, hn::Vec<D> top_priority,
+                              hn::Vec<D> highest) {
+  if (!candidates.tiered()) return {0, hn::GetLane(hn::MaxOfLanes(d, highest))};
+  const auto top = hn::MaxOfLanes(d, top_priority);
+  highest = hn::IfThenElse(hn::Eq(top_priority, top), highest, hn::Set(d, kNoEcpi));
+  return {hn::GetLane(top), hn::GetLane(hn::MaxOfLanes(d, highest))};
 }
 
 template <typename D>
@@ -71,35 +105,48 @@ HWY_INLINE EcpiScan ComputeWith(D d, const Candidates& candidates, const Auction
   const size_t count = candidates.size();
   const auto zero = hn::Zero(d);
   const auto none = hn::Set(d, kNoEcpi);
-  const auto cpc_floor = hn::Set(d, static_cast<double>(settings.floor_micros));
+  const auto one = hn::Set(d, 1.0);
+  const auto never = hn::Set(d, std::numeric_limits<double>::max());
+  const auto cpc_floor =
+      hn::Set(d, static_cast<double>(std::max<int64_t>(settings.floor_micros, 1)));
   const auto ecpi_floor = hn::Set(d, settings.floor_ecpi_micros());
   auto highest = none;
+  auto top_priority = hn::Set(d, kNoPriority);
   auto lowest = zero;
   for (size_t next = 0; next < count; next += hn::Lanes(d)) {
     const size_t i = std::min(next, count - hn::Lanes(d));
     const auto bid = AsDoubles(d, candidates.bids_micros.data() + i);
     const auto value = ValueOf(d, candidates, i, bid);
-    const auto has_click = IsProbability(d, LoadOrZero(d, candidates.click_probabilities, i));
-    auto ok = hn::And(has_click, hn::Ge(bid, cpc_floor));
+    const auto click = ClickOf(d, candidates, i);
+    const auto own_floor = LoadOrZero(d, candidates.candidate_floors_micros, i);
+    // Comparisons are the scarce instructions, so all the lower limits of a bid make one, and so do
+    // the two probabilities: if either is NaN, the value is too, and fails its floor.
+    auto lowest_bid = cpc_floor;
+    auto lower_probability = click;
+    auto higher_probability = click;
     if (!candidates.bid_types.empty()) {
-      const auto converts = IsProbability(d, LoadOrZero(d, candidates.conversion_probabilities, i));
-      const auto cpa_ok = hn::And(IsType(d, candidates, i, v1::CPA), hn::And(has_click, converts));
-      ok = hn::Or(hn::And(IsType(d, candidates, i, v1::CPC), ok),
-                  hn::Or(IsType(d, candidates, i, v1::CPM), cpa_ok));
+      const auto known =
+          hn::Or(IsType(d, candidates, i, v1::CPM), IsType(d, candidates, i, v1::CPA));
+      lowest_bid = hn::IfThenElse(IsType(d, candidates, i, v1::CPC), cpc_floor,
+                                  hn::IfThenElse(known, one, never));
+      lower_probability = hn::Min(click, ConversionOf(d, candidates, i));
+      higher_probability = hn::Max(click, ConversionOf(d, candidates, i));
     }
-    ok = hn::And(ok, hn::And(hn::Gt(bid, zero), hn::Le(bid, hn::Set(d, kMaxMoneyMicros))));
-    auto result = hn::IfThenElse(hn::And(ok, hn::Ge(value, ecpi_floor)), value, none);
-    // A house ad is not sold, so it needs no type or probability, and only its own floor applies.
-    if (candidates.tiered()) result = hn::IfThenZeroElse(hn::Eq(bid, zero), result);
+    auto ok = hn::And(hn::And(hn::Gt(lower_probability, zero), hn::Le(higher_probability, one)),
+                      hn::And(hn::Ge(value, ecpi_floor), hn::Le(bid, hn::Set(d, kMaxMoneyMicros))));
     if (!candidates.candidate_floors_micros.empty()) {
-      const auto floor = AsDoubles(d, candidates.candidate_floors_micros.data() + i);
-      result = hn::IfThenElse(hn::And(hn::Ge(floor, zero), hn::Ge(bid, floor)), result, none);
+      lowest_bid = hn::Max(lowest_bid, own_floor);
+      ok = hn::And(ok, hn::Ge(own_floor, zero));
     }
+    auto result = hn::IfThenElse(hn::And(ok, hn::Ge(bid, lowest_bid)), value, none);
+    // A house ad is not sold, so it needs no type or probability, and only its own floor applies.
+    if (candidates.tiered())
+      result = hn::IfThenZeroElse(hn::Eq(hn::Or(bid, own_floor), zero), result);
     hn::StoreU(result, d, ecpi + i);
-    highest = hn::Max(highest, result);
+    KeepTop(d, candidates, i, result, top_priority, highest);
     lowest = hn::Min(lowest, result);
   }
-  return {hn::GetLane(hn::MaxOfLanes(d, highest)), !hn::AllFalse(d, hn::Lt(lowest, zero))};
+  return {TopOfLanes(d, candidates, top_priority, highest), !hn::AllFalse(d, hn::Lt(lowest, zero))};
 }
 
 EcpiScan ComputeEcpi(const Candidates& candidates, const AuctionSettings& settings, double* ecpi) {
@@ -117,63 +164,56 @@ EcpiScan ComputeEcpi(const Candidates& candidates, const AuctionSettings& settin
 }
 
 template <typename D>
-HWY_INLINE Taken TakeWith(D d, double* ecpi, size_t count, double cut, uint32_t* positions) {
+HWY_INLINE TopTier FindTopWith(D d, const Candidates& candidates, const double* ecpi) {
+  auto top_priority = hn::Set(d, kNoPriority);
+  auto highest = hn::Set(d, kNoEcpi);
+  for (size_t next = 0; next < candidates.size(); next += hn::Lanes(d)) {
+    const size_t i = std::min(next, candidates.size() - hn::Lanes(d));
+    KeepTop(d, candidates, i, hn::LoadU(d, ecpi + i), top_priority, highest);
+  }
+  return TopOfLanes(d, candidates, top_priority, highest);
+}
+
+TopTier FindTopTier(const Candidates& candidates, const double* ecpi) {
+  return candidates.size() < hn::Lanes(Wide()) ? FindTopWith(Single(), candidates, ecpi)
+                                               : FindTopWith(Wide(), candidates, ecpi);
+}
+
+// `priorities` is null without tiers.
+template <typename D>
+HWY_INLINE Taken TakeWith(D d, size_t count, const int32_t* priorities, double priority, double cut,
+                          double* ecpi, uint32_t* positions) {
   const auto none = hn::Set(d, kNoEcpi);
   auto highest = none;
   size_t found = 0;
   for (size_t next = 0; next < count; next += hn::Lanes(d)) {
     const size_t i = std::min(next, count - hn::Lanes(d));
     auto values = hn::LoadU(d, ecpi + i);
-    const auto taken = hn::Ge(values, hn::Set(d, cut));
-    if (!hn::AllFalse(d, taken)) {
-      uint8_t mask[8] = {};
-      hn::StoreMaskBits(d, taken, mask);
-      for (unsigned bits = mask[0]; bits != 0; bits &= bits - 1) {
-        positions[found++] = i + std::countr_zero(bits);
-      }
-      values = hn::IfThenElse(taken, none, values);
-      hn::StoreU(values, d, ecpi + i);
+    if (priorities != nullptr) {
+      values =
+          hn::IfThenElse(hn::Eq(AsDoubles(d, priorities + i), hn::Set(d, priority)), values, none);
     }
-    highest = hn::Max(highest, values);
+    const auto taken = hn::Ge(values, hn::Set(d, cut));
+    highest = hn::Max(highest, hn::IfThenElse(taken, none, values));
+    uint8_t mask[8] = {};
+    hn::StoreMaskBits(d, taken, mask);
+    // The lanes that the step before has seen are shifted out.
+    for (unsigned bits = mask[0] >> (next - i); bits != 0; bits &= bits - 1) {
+      positions[found++] = next + std::countr_zero(bits);
+    }
   }
+  for (const uint32_t i : std::span(positions, found)) ecpi[i] = kNoEcpi;
   return {found, hn::GetLane(hn::MaxOfLanes(d, highest))};
 }
 
-Taken TakeAtLeast(double* ecpi, size_t count, double cut, uint32_t* positions) {
-  return count < hn::Lanes(Wide()) ? TakeWith(Single(), ecpi, count, cut, positions)
-                                   : TakeWith(Wide(), ecpi, count, cut, positions);
-}
-
-template <typename D>
-HWY_INLINE Tier CopyTierWith(D d, const double* ecpi, size_t count, const int32_t* priorities,
-                             double below, double* tier_ecpi) {
-  const auto none = hn::Set(d, kNoEcpi);
-  const auto no_tier = hn::Set(d, std::numeric_limits<double>::lowest());
-  auto top = no_tier;
-  for (size_t next = 0; next < count; next += hn::Lanes(d)) {
-    const size_t i = std::min(next, count - hn::Lanes(d));
-    const auto priority = AsDoubles(d, priorities + i);
-    const auto counts =
-        hn::And(hn::Gt(AsDoubles(d, ecpi + i), none), hn::Lt(priority, hn::Set(d, below)));
-    top = hn::Max(top, hn::IfThenElse(counts, priority, no_tier));
-  }
-  top = hn::MaxOfLanes(d, top);
-  auto highest = none;
-  for (size_t next = 0; next < count; next += hn::Lanes(d)) {
-    const size_t i = std::min(next, count - hn::Lanes(d));
-    const auto values =
-        hn::IfThenElse(hn::Eq(AsDoubles(d, priorities + i), top), AsDoubles(d, ecpi + i), none);
-    hn::StoreU(values, d, tier_ecpi + i);
-    highest = hn::Max(highest, values);
-  }
-  return {hn::GetLane(top), hn::GetLane(hn::MaxOfLanes(d, highest))};
-}
-
-Tier CopyNextTier(const double* ecpi, size_t count, const int32_t* priorities, double below,
-                  double* tier_ecpi) {
-  return count < hn::Lanes(Wide())
-             ? CopyTierWith(Single(), ecpi, count, priorities, below, tier_ecpi)
-             : CopyTierWith(Wide(), ecpi, count, priorities, below, tier_ecpi);
+Taken TakeAtLeast(const Candidates& candidates, double priority, double cut, double* ecpi,
+                  uint32_t* positions) {
+  const size_t count = candidates.size();
+  const int32_t* priorities = candidates.tiered() ? candidates.priorities.data() : nullptr;
+  if (count < hn::Lanes(Wide()))
+    return TakeWith(Single(), count, priorities, priority, cut, ecpi, positions);
+  return candidates.tiered() ? TakeWith(Wide(), count, priorities, priority, cut, ecpi, positions)
+                             : TakeWith(Wide(), count, nullptr, priority, cut, ecpi, positions);
 }
 
 }  // namespace adrank::HWY_NAMESPACE
@@ -184,7 +224,7 @@ namespace adrank {
 
 HWY_EXPORT(ComputeEcpi);
 HWY_EXPORT(TakeAtLeast);
-HWY_EXPORT(CopyNextTier);
+HWY_EXPORT(FindTopTier);
 
 double Ecpi(const Candidates& candidates, size_t position, int64_t bid_micros) {
   // A house ad's probabilities may be anything, even NaN.
@@ -216,13 +256,13 @@ v1::RejectReason WhyOut(const Candidates& candidates, size_t position) {
   return floor < 0 || floor > kMaxMoneyMicros ? v1::INVALID_FLOOR : v1::BELOW_FLOOR;
 }
 
-Taken TakeAtLeast(std::span<double> ecpi, double cut, uint32_t* positions) {
-  return HWY_DYNAMIC_DISPATCH(TakeAtLeast)(ecpi.data(), ecpi.size(), cut, positions);
+TopTier FindTopTier(const Candidates& candidates, const double* ecpi) {
+  return HWY_DYNAMIC_DISPATCH(FindTopTier)(candidates, ecpi);
 }
 
-Tier CopyNextTier(std::span<const double> ecpi, const int32_t* priorities, double below,
-                  double* tier_ecpi) {
-  return HWY_DYNAMIC_DISPATCH(CopyNextTier)(ecpi.data(), ecpi.size(), priorities, below, tier_ecpi);
+Taken TakeAtLeast(const Candidates& candidates, double priority, double cut, double* ecpi,
+                  uint32_t* positions) {
+  return HWY_DYNAMIC_DISPATCH(TakeAtLeast)(candidates, priority, cut, ecpi, positions);
 }
 
 }  // namespace adrank

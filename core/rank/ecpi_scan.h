@@ -20,8 +20,14 @@ double Ecpi(const Candidates& candidates, size_t position, int64_t bid_micros);
 // Stands in an array of eCPIs for a candidate that is not there. A real eCPI is 0 or more.
 inline constexpr double kNoEcpi = -1;
 
+// The highest priority that has a candidate, and the highest eCPI of that priority.
+struct TopTier {
+  double priority;
+  double highest;  // kNoEcpi if there is no candidate.
+};
+
 struct EcpiScan {
-  double highest;  // kNoEcpi if every candidate is out.
+  TopTier top;
   bool any_out;
 };
 
@@ -31,22 +37,17 @@ EcpiScan ComputeEcpi(const Candidates& candidates, const AuctionSettings& settin
 // What is wrong with a candidate that ComputeEcpi left out.
 v1::RejectReason WhyOut(const Candidates& candidates, size_t position);
 
+// `ecpi` is by position in `candidates`, here and below.
+TopTier FindTopTier(const Candidates& candidates, const double* ecpi);
+
 struct Taken {
   size_t count;
-  double highest_left;  // kNoEcpi if none is left.
+  double highest_left;  // In that tier. kNoEcpi if none is left.
 };
 
-// Writes the positions where ecpi[i] >= cut, ascending, and sets those entries to kNoEcpi.
-Taken TakeAtLeast(std::span<double> ecpi, double cut, uint32_t* positions);
-
-struct Tier {
-  double priority;
-  double highest;  // kNoEcpi if there is no such tier.
-};
-
-// Finds the highest priority under `below` that has an eCPI. Copies the eCPIs of that priority to
-// `tier_ecpi`, and sets its other entries to kNoEcpi.
-Tier CopyNextTier(std::span<const double> ecpi, const int32_t* priorities, double below,
-                  double* tier_ecpi);
+// Writes the positions of that priority where ecpi[i] >= cut, ascending, and sets those entries to
+// kNoEcpi.
+Taken TakeAtLeast(const Candidates& candidates, double priority, double cut, double* ecpi,
+                  uint32_t* positions);
 
 }  // namespace adrank

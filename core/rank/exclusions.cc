@@ -15,6 +15,13 @@ size_t Find(std::span<const uint64_t> values, uint64_t value, size_t from = 0) {
          values.begin();
 }
 
+constexpr uint32_t kNoSlot = UINT32_MAX;
+
+uint32_t SlotOf(std::span<const uint64_t> by_slot, uint64_t value) {
+  const size_t slot = Find(by_slot, value);
+  return slot < by_slot.size() ? slot : kNoSlot;
+}
+
 }  // namespace
 
 Exclusions::Exclusions() {
@@ -40,34 +47,46 @@ bool Exclusions::CloseGroup() {
   return groups_.emplace_back(candidates_->exclusion_group(winners_.back())) != 0;
 }
 
-std::optional<Standing> Exclusions::Why(uint32_t position) const {
-  std::optional<Standing> first;
-  const auto consider = [&](size_t slot, size_t slots, v1::Outcome outcome) {
-    if (slot < slots && (!first || slot < first->slot))
-      first = {outcome, static_cast<uint32_t>(slot)};
-  };
-  const uint64_t key = AdKey(position);
-  size_t slot = Find(ad_keys_, key);
-  while (slot < winners_.size() && !SameAd(winners_[slot], position))
-    slot = Find(ad_keys_, key, slot + 1);
-  if (slot < winners_.size()) {
-    consider(slot, winners_.size(), winners_[slot] == position ? v1::WON : v1::SAME_AD_WON);
-  }
-  if (!advertisers_.empty()) {
-    consider(Find(advertisers_, candidates_->advertiser_ids[position]), advertisers_.size(),
-             v1::SAME_ADVERTISER_WON);
-  }
-  if (const uint64_t group = candidates_->exclusion_group(position); group != 0) {
-    consider(Find(groups_, group), groups_.size(), v1::SAME_GROUP_WON);
-  }
-  return first;
+bool Exclusions::Bars(uint32_t position) const {
+  return !winners_.empty() && std::min({SlotOfAd(position), SlotOfAdvertiser(position),
+                                        SlotOfGroup(position)}) != kNoSlot;
 }
 
-void Exclusions::Purge(double* ecpi, double* more_ecpi) {
+std::optional<Standing> Exclusions::Why(uint32_t position) const {
+  const uint32_t of_ad = SlotOfAd(position);
+  const uint32_t of_advertiser = SlotOfAdvertiser(position);
+  const uint32_t slot = std::min({of_ad, of_advertiser, SlotOfGroup(position)});
+  if (slot == kNoSlot) return std::nullopt;
+  return Standing{winners_[slot] == position ? v1::WON
+                  : slot == of_ad            ? v1::SAME_AD_WON
+                  : slot == of_advertiser    ? v1::SAME_ADVERTISER_WON
+                                             : v1::SAME_GROUP_WON,
+                  slot};
+}
+
+uint32_t Exclusions::SlotOfAd(uint32_t position) const {
+  const uint64_t key = AdKey(position);
+  for (uint32_t slot = 0; slot < ad_keys_.size(); ++slot) {
+    if (ad_keys_[slot] == key && SameAd(winners_[slot], position)) return slot;
+  }
+  return kNoSlot;
+}
+
+uint32_t Exclusions::SlotOfAdvertiser(uint32_t position) const {
+  return advertisers_.empty() ? kNoSlot
+                              : SlotOf(advertisers_, candidates_->advertiser_ids[position]);
+}
+
+uint32_t Exclusions::SlotOfGroup(uint32_t position) const {
+  const uint64_t group = groups_.empty() ? 0 : candidates_->exclusion_group(position);
+  return group == 0 ? kNoSlot : SlotOf(groups_, group);
+}
+
+void Exclusions::Purge(double* ecpi) {
   const auto purge_equal = [&](std::span<const uint64_t> ids, uint32_t winner) {
     if (ids.empty()) return;
     for (size_t i = Find(ids, ids[winner]); i < ids.size(); i = Find(ids, ids[winner], i + 1)) {
-      ecpi[i] = more_ecpi[i] = kNoEcpi;
+      ecpi[i] = kNoEcpi;
     }
   };
   for (; purged_winners_ < winners_.size(); ++purged_winners_) {
@@ -75,7 +94,7 @@ void Exclusions::Purge(double* ecpi, double* more_ecpi) {
     purge_equal(candidates_->numeric_ad_ids, winner);
     purge_equal(candidates_->advertiser_ids, winner);
     for (uint32_t i = 0; i < candidates_->ad_ids.size(); ++i) {
-      if (SameAd(winner, i)) ecpi[i] = more_ecpi[i] = kNoEcpi;
+      if (SameAd(winner, i)) ecpi[i] = kNoEcpi;
     }
   }
   for (; purged_groups_ < groups_.size(); ++purged_groups_) {

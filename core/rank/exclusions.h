@@ -30,15 +30,20 @@ class Exclusions {
   // Bars the group of the last winner. Returns false if it is in none.
   bool CloseGroup();
 
-  bool Bars(uint32_t position) const { return !winners_.empty() && Why(position).has_value(); }
+  bool Bars(uint32_t position) const;
   // The first slot that bars a candidate, and how.
   std::optional<Standing> Why(uint32_t position) const;
 
-  // Sets the entries of the barred candidates to kNoEcpi in each of two arrays by position, which
-  // may be the same. A winner that an earlier call dealt with is not searched for again.
-  void Purge(double* ecpi, double* more_ecpi);
+  // Sets the barred candidates' entries in `ecpi` to kNoEcpi. A winner that an earlier call dealt
+  // with is not searched for again.
+  void Purge(double* ecpi);
 
  private:
+  // The slot won by a candidate's ad, advertiser or closed group, or the highest number.
+  uint32_t SlotOfAd(uint32_t position) const;
+  uint32_t SlotOfAdvertiser(uint32_t position) const;
+  uint32_t SlotOfGroup(uint32_t position) const;
+
   // Equal ads have equal keys.
   uint64_t AdKey(uint32_t position) const;
   bool SameAd(uint32_t a, uint32_t b) const;

@@ -32,12 +32,12 @@ class Leaderboard {
   }
 
   template <typename Beats>
-  void Add(const Item& item, Beats beats) {
+  [[gnu::always_inline]] void Add(const Item item, Beats beats) {
     if (bar_ && beats(item, *bar_)) {
       leaders_.push_back(item);
       std::push_heap(leaders_.begin(), leaders_.end(), Reversed(beats));
     } else {
-      rest_.push_back(item);
+      rest_.emplace_back() = item;
     }
   }
 
