@@ -3,6 +3,8 @@
 #include <openssl/crypto.h>
 #include <spdlog/spdlog.h>
 
+#include <ranges>
+
 #include "server/endpoint/admin_token.h"
 #include "server/transport/transport.h"
 
@@ -13,9 +15,19 @@ grpc::Status Unauthenticated() {
   return {grpc::StatusCode::UNAUTHENTICATED, "the admin token is missing or wrong"};
 }
 
+constexpr size_t kMaxListedApps = 100;
+
+// A reload that cannot finish answers this long before its deadline, to say which file it waits
+// for.
+constexpr std::chrono::milliseconds kTimeToAnswer(200);
+
 template <typename Response>
 grpc::Status Reply(absl::StatusOr<Response> result, Response& response) {
-  if (!result.ok()) return {grpc::StatusCode::FAILED_PRECONDITION, MessageOf(result.status())};
+  if (!result.ok()) {
+    return {absl::IsDeadlineExceeded(result.status()) ? grpc::StatusCode::DEADLINE_EXCEEDED
+                                                      : grpc::StatusCode::FAILED_PRECONDITION,
+            MessageOf(result.status())};
+  }
   response = *std::move(result);
   return grpc::Status::OK;
 }
@@ -66,14 +78,24 @@ grpc::Status AdminService::ReloadModel(grpc::ServerContext* context,
                                        const v1::ReloadModelRequest* request,
                                        v1::ReloadModelResponse* response) {
   if (!Authorized(*context)) return Unauthenticated();
-  return Reply(refresher_.Reload(request->validate_only()), *response);
+  const auto expired = [&] {
+    return context->IsCancelled() ||
+           std::chrono::system_clock::now() + kTimeToAnswer > context->deadline();
+  };
+  return Reply(refresher_.Reload(*request, expired), *response);
 }
 
 grpc::Status AdminService::RollbackModel(grpc::ServerContext* context,
-                                         const v1::RollbackModelRequest*,
+                                         const v1::RollbackModelRequest* request,
                                          v1::RollbackModelResponse* response) {
   if (!Authorized(*context)) return Unauthenticated();
-  return Reply(refresher_.Rollback(), *response);
+  const auto expired = [&] {
+    const auto now = std::chrono::system_clock::now();
+    const auto now_ms = std::chrono::floor<std::chrono::milliseconds>(now.time_since_epoch());
+    return context->IsCancelled() || now > context->deadline() ||
+           (request->expire_time_ms() != 0 && now_ms.count() > request->expire_time_ms());
+  };
+  return Reply(refresher_.Rollback(request->model_version(), expired), *response);
 }
 
 grpc::Status AdminService::GetStatus(grpc::ServerContext* context, const v1::GetStatusRequest*,
@@ -86,8 +108,13 @@ grpc::Status AdminService::GetStatus(grpc::ServerContext* context, const v1::Get
     response->set_previous_model_version(state.previous_model->index->version);
   if (state.trial_model) response->set_trial_model_version(state.trial_model->index->version);
   response->set_rolled_back(state.rolled_back);
-  for (const SourceStatus& source : state.sources) {
+  for (const SourceStatus& source : refresher_.SourceStatuses()) {
     if (response->reload_error().empty()) response->set_reload_error(source.error);
+  }
+  response->set_from_archive(state.from_archive);
+  for (const std::string& name : refresher_.StalledSources()) response->add_stalled_files(name);
+  for (const std::string& app_id : state.unknown_policy_apps | std::views::take(kMaxListedApps)) {
+    response->add_unknown_policy_apps(app_id);
   }
   response->set_app_count(state.model->index->apps.size());
   response->set_ad_count(state.model->index->hide_rates.size());

@@ -1,8 +1,8 @@
 // adrank-server: reads its command line, and serves.
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
 #include "cli/flags/command.h"
+#include "server/process/log.h"
 #include "server/process/threads.h"
 #include "server/serve.h"
 
@@ -18,7 +18,8 @@ void AddOptions(Command command, ServerOptions& options) {
       .Range(0.01, 86400.0);
   command.Add("--listen", options.transport.listen, "host:port for Rank, Bill and health");
   command.Add("--admin-listen", options.admin_listen, "host:port for reload, rollback and status");
-  command.Add("--metrics-listen", options.metrics_listen, "host:port for /metrics");
+  command.Add("--metrics-listen", options.metrics_listen,
+              "host:port for /metrics, /healthz and /readyz");
 
   command.Group("Security");
   SecurityOptions& security = options.security;
@@ -70,18 +71,19 @@ int main(int argc, char** argv) {
   ServerOptions options;
   options.transport.workers = UsableCpuCount();
   bool failed = false;
-  const int code = RunProgram(
-      "adrank-server", "Serves Rank and Bill over gRPC.", argc, argv, [&](Command command) {
-        AddOptions(command, options);
-        command.Run([&] {
-          spdlog::set_default_logger(spdlog::stderr_logger_mt("adrank"));
-          spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
-          // A server's errors go to its log, with a time and a level like every other line.
-          const absl::Status status = Serve(options);
-          failed = !status.ok();
-          if (failed) spdlog::error("cannot start: {}", MessageOf(status));
-          return absl::OkStatus();
-        });
-      });
+  const int code = RunProgram("adrank-server", "Serves Rank and Bill over gRPC.", argc, argv,
+                              [&](Command command) {
+                                AddOptions(command, options);
+                                command.Run([&] {
+                                  StartLog();
+                                  // A server's errors go to its log, with a time and a level like
+                                  // every other line.
+                                  const absl::Status status = Serve(options);
+                                  failed = !status.ok();
+                                  if (failed) spdlog::error("cannot start: {}", MessageOf(status));
+                                  FlushLog();
+                                  return absl::OkStatus();
+                                });
+                              });
   return failed ? 1 : code;
 }

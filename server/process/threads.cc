@@ -1,14 +1,15 @@
 #include "server/process/threads.h"
 
-#include <absl/strings/str_split.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
-#include <string>
+#include <cstdint>
 #include <thread>
-#include <vector>
+
+#include "server/process/limits.h"
 
 #ifdef ADRANK_MIMALLOC
 #include <mimalloc.h>
@@ -17,43 +18,6 @@
 #endif
 
 namespace adrank {
-namespace {
-
-namespace fs = std::filesystem;
-
-// No quota is written "max" in v2 and -1 in v1.
-std::optional<double> QuotaIn(const fs::path& group) {
-  double quota = 0;
-  double period = 0;
-  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
-    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
-    std::ifstream(group / "cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? std::optional(quota / period) : std::nullopt;
-}
-
-}  // namespace
-
-std::optional<double> CgroupCpuQuota(const fs::path& root) {
-  std::optional<double> tightest;
-  std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    // "0::/path" in v2, and "4:cpu,cpuacct:/path" in v1.
-    const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits(':', 2));
-    if (fields.size() != 3) continue;
-    const std::vector<std::string> controllers = absl::StrSplit(fields[1], ',');
-    if (!fields[1].empty() && std::ranges::count(controllers, "cpu") == 0) continue;
-    // In a container the mount's root may be the group itself, so the walk ends there.
-    const fs::path mount = root / "sys/fs/cgroup" / fields[1];
-    for (fs::path group = fs::path(fields[2]).relative_path();; group = group.parent_path()) {
-      if (const std::optional<double> quota = QuotaIn(mount / group)) {
-        tightest = std::min(*quota, tightest.value_or(*quota));
-      }
-      if (group.empty()) break;
-    }
-  }
-  return tightest;
-}
 
 int UsableCpuCount() {
   cpu_set_t allowed;
@@ -69,6 +33,22 @@ void MakeIdleThread(const char* name) {
   NameThread(name);
   const sched_param none = {};
   pthread_setschedparam(pthread_self(), SCHED_IDLE, &none);
+}
+
+void MakeLowShareThread(const char* name) {
+  NameThread(name);
+  // The kernel's sched_attr, which glibc declares only from release 2.41.
+  struct {
+    uint32_t size = sizeof(*this);
+    uint32_t policy = SCHED_BATCH;
+    uint64_t flags = 0;
+    int32_t nice = 10;  // A tenth of a CPU that it shares with one worker.
+    uint32_t priority = 0;
+    uint64_t slice_ns = 100'000;  // The least that is allowed. Linux heeds it from release 6.12.
+    uint64_t deadline_ns = 0;
+    uint64_t period_ns = 0;
+  } attributes;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 void ReturnFreedMemory() {

@@ -8,57 +8,88 @@
 #include "server/process/threads.h"
 
 namespace adrank {
+namespace {
 
-FileSource::FileSource(std::string name, const std::vector<std::string>& paths, Load load)
-    : files_(paths.begin(), paths.end()), load_(std::move(load)) {
+// A failure may pass by itself: an I/O error, a lack of memory, a certificate not valid yet.
+constexpr std::chrono::seconds kRetryAfter(10);
+
+}  // namespace
+
+void FileContents::Add(std::string text) {
+  hash = StableHash(texts.emplace_back(std::move(text)), hash);
+}
+
+FileSource::FileSource(std::string name, const std::vector<std::string>& paths, Load load,
+                       Read read)
+    : files_(paths.begin(), paths.end()), load_(std::move(load)), read_(std::move(read)) {
   status_.name = std::move(name);
 }
 
-absl::Status FileSource::Read(FileContents& contents) const {
+absl::StatusOr<std::shared_ptr<const FileContents>> FileSource::ReadContents() const {
   for (const WatchedFile& file : files_) {
-    ADRANK_ASSIGN_OR_RETURN(contents.texts.emplace_back(), ReadFile(file.path()));
-    contents.hash = StableHash(contents.texts.back(), contents.hash);
+    // Reading a pipe would wait for ever, and it could not be read again.
+    if (std::error_code ignored; std::filesystem::is_other(file.path(), ignored)) {
+      return Invalid("{} is a pipe, a socket or a device; put a regular file there", file.path());
+    }
   }
-  return absl::OkStatus();
+  if (read_) return read_();
+  const auto contents = std::make_shared<FileContents>();
+  for (const WatchedFile& file : files_) {
+    ADRANK_ASSIGN_OR_RETURN(std::string text, ReadFile(file.path()));
+    contents->Add(std::move(text));
+  }
+  return contents;
 }
 
-absl::StatusOr<std::string> FileSource::Validate() {
+absl::StatusOr<Found> FileSource::Validate() {
   const absl::Cleanup after_the_contents_are_freed = ReturnFreedMemory;
-  FileContents contents;
-  ADRANK_RETURN_IF_ERROR(Read(contents));
-  absl::StatusOr<std::string> found = load_(contents, true);
-  return found.ok() ? found : At(files_.front().path(), found.status());
+  ADRANK_ASSIGN_OR_RETURN(const auto contents, ReadContents());
+  const absl::StatusOr<std::string> words = load_(*contents, true);
+  if (!words.ok()) return At(path(), words.status());
+  return Found{*words, contents->hash};
 }
 
 absl::Status FileSource::Refresh(bool force) {
   bool touched = false;
   for (WatchedFile& file : files_) touched |= file.MayHaveChanged();
-  // A failure may pass by itself: an I/O error, or a certificate that is not valid yet.
   const auto now = std::chrono::steady_clock::now();
-  const bool retry = !status_.error.empty() && now - last_read_ > std::chrono::seconds(10);
-  if (!force && !touched && !retry) return absl::OkStatus();
-  last_read_ = now;
-  const absl::Cleanup after_the_contents_are_freed = ReturnFreedMemory;
-
-  FileContents contents;
-  absl::Status status = Read(contents);
-  if (status.ok() && (force || contents.hash != loaded_hash_)) {
-    const absl::StatusOr<std::string> found = load_(contents, false);
-    status = At(files_.front().path(), found.status());
-    if (found.ok()) {
-      spdlog::info("loaded {} {} from {}", status_.name, *found, files_.front().path());
-      loaded_hash_ = contents.hash;
-      ++status_.loads;
-    }
+  const bool retry = !status_.error.empty() && last_read_ < now - kRetryAfter;
+  absl::Status status;
+  if (force || touched || retry) {
+    status = ReadAndLoad(force);
+    last_read_ = now;
+    ReturnFreedMemory();
   }
-  // A failure at start-up is the caller's to report.
-  if (!status.ok() && loaded_hash_ && (force || contents.hash != failed_hash_)) {
-    spdlog::error("keeping the current {}: {}", status_.name, MessageOf(status));
+  status_.polled_at = std::chrono::system_clock::now();
+  return status;
+}
+
+absl::Status FileSource::ReadAndLoad(bool force) {
+  const auto contents = ReadContents();
+  absl::Status status = contents.status();
+  const uint64_t hash = status.ok() ? (*contents)->hash : 0;
+  if (status.ok() && (force || hash != loaded_hash_)) status = LoadContents(**contents);
+  if (!status.ok() && (force || hash != failed_hash_)) {
+    if (last_read_) spdlog::error("keeping the current {}: {}", status_.name, MessageOf(status));
     ++status_.failures;
   }
-  failed_hash_ = status.ok() ? std::nullopt : std::optional(contents.hash);
+  failed_hash_ = status.ok() ? std::nullopt : std::optional(hash);
   status_.error = MessageOf(status);
   return status;
+}
+
+absl::Status FileSource::LoadContents(const FileContents& contents) {
+  const absl::StatusOr<std::string> words = load_(contents, false);
+  if (words.ok()) {
+    spdlog::info("loaded {} {} from {}", status_.name, *words, path());
+    ++status_.loads;
+  } else if (absl::IsCancelled(words.status())) {
+    spdlog::warn("{}: {}", path(), MessageOf(words.status()));
+  } else {
+    return At(path(), words.status());
+  }
+  loaded_hash_ = contents.hash;
+  return absl::OkStatus();
 }
 
 }  // namespace adrank

@@ -26,21 +26,33 @@ void AddFiles(Page& page, const Refresher& refresher) {
       .Add(static_cast<double>(model.index->hide_rates.size()));
   page.Family("adrank_model_rolled_back", "1 while a rollback is in force.")
       .Add(state.rolled_back ? 1 : 0);
+  page.Family("adrank_model_from_archive",
+              "1 while a model from the archive stands in for a file that could not be used.")
+      .Add(state.from_archive ? 1 : 0);
+  page.Family("adrank_policy_unknown_apps", "Apps that the policy names and the model lacks.")
+      .Add(static_cast<double>(state.unknown_policy_apps.size()));
   page.Family("adrank_fitted_accidental_ratio",
               "Accidental over measured clicks in the fitted log.");
   for (const auto& app : model.fitted_shares) page.Add(app.accidental, {{"app_id", app.app_id}});
   page.Family("adrank_fitted_unmeasured_ratio", "Unmeasured over all clicks in the fitted log.");
   for (const auto& app : model.fitted_shares) page.Add(app.unmeasured, {{"app_id", app.app_id}});
 
+  const std::vector<SourceStatus> sources = refresher.SourceStatuses();
   page.Family("adrank_reloads_total", "Loads of a file, the first included.");
-  for (const SourceStatus& source : state.sources) {
+  for (const SourceStatus& source : sources) {
     page.Add(static_cast<double>(source.loads), {{"file", source.name}, {"result", "success"}});
     page.Add(static_cast<double>(source.failures), {{"file", source.name}, {"result", "failure"}});
   }
   page.Family("adrank_file_usable", "0 while a file is refused and its predecessor is in use.");
-  for (const SourceStatus& source : state.sources) {
+  for (const SourceStatus& source : sources) {
     page.Add(source.error.empty() ? 1 : 0, {{"file", source.name}});
   }
+  page.Family("adrank_last_poll_timestamp_seconds", "When a look at a file last came to an end.");
+  for (const SourceStatus& source : sources) {
+    page.Add(UnixSeconds(source.polled_at), {{"file", source.name}});
+  }
+  page.Family("adrank_poll_interval_seconds", "The time between looks at a file.")
+      .Add(refresher.poll_seconds());
 }
 
 }  // namespace adrank

@@ -1,8 +1,15 @@
 #include "server/telemetry/metrics.h"
 
+#include <prometheus/text_serializer.h>
+
 #include "server/telemetry/metrics_page.h"
 
 namespace adrank {
+
+HttpReply Metrics::Scrape() const {
+  return {.body = prometheus::TextSerializer().Serialize(Collect()),
+          .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+}
 
 std::vector<prometheus::MetricFamily> Metrics::Collect() const {
   Page page(sources_.stats);

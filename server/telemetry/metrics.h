@@ -1,7 +1,6 @@
 // What /metrics shows. docs/metrics.md lists the series.
 #pragma once
 
-#include <prometheus/collectable.h>
 #include <prometheus/metric_family.h>
 
 #include <deque>
@@ -11,13 +10,14 @@
 #include "core/service/worker_stats.h"
 #include "server/reload/refresher.h"
 #include "server/telemetry/decision_log.h"
+#include "server/telemetry/http_port.h"
 #include "server/transport/tls.h"
 #include "server/transport/transport.h"
 
 namespace adrank {
 
 // Reads its sources at each scrape, so that requests pay only for their own thread's counters.
-class Metrics final : public prometheus::Collectable {
+class Metrics {
  public:
   // All of these outlive the scrapes.
   struct Sources {
@@ -32,9 +32,12 @@ class Metrics final : public prometheus::Collectable {
 
   explicit Metrics(Sources sources) : sources_(sources) {}
 
-  std::vector<prometheus::MetricFamily> Collect() const override;
+  // The page, in Prometheus's text format.
+  HttpReply Scrape() const;
 
  private:
+  std::vector<prometheus::MetricFamily> Collect() const;
+
   Sources sources_;
   std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
 };

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "server/process/log.h"
 #include "server/telemetry/metrics_page.h"
 
 namespace adrank {
@@ -29,6 +30,8 @@ void AddProcess(Page& page, std::chrono::system_clock::time_point started) {
   getrlimit(RLIMIT_NOFILE, &limit);
   page.Family("process_max_fds", "The limit on them.").Add(static_cast<double>(limit.rlim_cur));
   page.Family("process_start_time_seconds", "When the process started.").Add(UnixSeconds(started));
+  page.Family("adrank_log_lines_dropped_total", "Log lines that standard error did not take.")
+      .Add(static_cast<double>(DroppedLogLines()));
   page.Family("adrank_build_info", "The releases of adrank and gRPC; always 1.")
       .Add(1, {{"version", ADRANK_VERSION}, {"grpc_version", grpc::Version()}});
 }

@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import signal
+import struct
 
 import pytest
 from programs import adrank, free_port, pack, wait_for
@@ -71,13 +72,11 @@ def out_of_range(content):
     """A file with a right checksum, which `pack` would refuse to write."""
     schema = importlib.import_module("adrank.v1.model_pb2")
     file = schema.ModelFile.FromString(content)
-    inner = schema.Model.FromString(file.model)
-    inner.apps[0].discount_factor = 1.5
-    file.model = inner.SerializeToString()
+    model = file.model.replace(struct.pack("<d", 0.79), struct.pack("<d", 1.5))
     xxhash = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
     xxhash.restype = ctypes.c_uint64
-    file.checksum = xxhash(file.model, ctypes.c_size_t(len(file.model)))
-    return file.SerializeToString()
+    checksums = file.checksum, xxhash(model, ctypes.c_size_t(len(model)))
+    return content.replace(file.model, model).replace(*(struct.pack("<Q", c) for c in checksums))
 
 
 @pytest.mark.parametrize(
@@ -86,7 +85,7 @@ def out_of_range(content):
         (None, "No such file"),
         (lambda content: content[:-5], "truncated or corrupt"),
         (lambda content: content.replace(b"news", b"mews"), "truncated or corrupt"),
-        (lambda content: content.replace(b"model\x10\x01", b"model\x10\x02"), "format version 2"),
+        (lambda content: content.replace(b"model\x10\x02", b"model\x10\x63"), "format version 99"),
         (out_of_range, "discount_factor is 1.5"),
     ],
 )
@@ -101,7 +100,7 @@ def test_a_bad_model_leaves_the_old_one_serving_and_stops_a_start(
     else:
         model.unlink()
     wait_for(lambda: message in server.status().reload_error)
-    assert message in server.log()
+    wait_for(lambda: message in server.log())
     assert (server.metrics()[FAILURES], server.metrics()['adrank_file_usable{file="model"}']) == (
         1,
         0,
@@ -127,7 +126,7 @@ def test_a_bad_policy_does_not_hold_up_a_good_model(serve, model, tmp_path):
     wait_for(lambda: server.ads.Rank(auction()).winners[0].index == 0)
 
 
-def test_a_rollback_holds_until_the_content_changes_or_an_operator_reloads(serve, model):
+def test_a_rollback_holds_until_the_content_changes_or_an_operator_ends_it(serve, model):
     server = serve(model)
     rollback = admin_api.RollbackModelRequest()
     assert "no previous model" in failure(server.admin.RollbackModel, rollback)
@@ -142,7 +141,8 @@ def test_a_rollback_holds_until_the_content_changes_or_an_operator_reloads(serve
     pack(model, "v2")
     wait_for(lambda: not server.status().reload_error)
     assert (server.version(), server.status().rolled_back) == ("v1", True)
-    assert server.reload().model_version == "v2"
+    assert (server.reload().model_version, server.reload().rolled_back) == ("v1", True)
+    assert server.reload(end_rollback=True).model_version == "v2"
     server.admin.RollbackModel(rollback)
     pack(model, "v3")
     wait_for(lambda: server.version() == "v3" and not server.status().rolled_back)

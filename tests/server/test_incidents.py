@@ -1,0 +1,238 @@
+"""The server on a bad day: hung files, saturated CPUs, blocked logs and idle connections."""
+
+import contextlib
+import fcntl
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import time
+import urllib.error
+
+import grpc
+import pytest
+from programs import BUILD, adrank, fetch, free_port, missing, pack, wait_for
+from serving import NO_PROXY, admin_api, admin_stubs, failure
+
+PORTS = [f"--{name}=127.0.0.1:0" for name in ("listen", "admin-listen", "metrics-listen")]
+
+
+def roll_back(server, **fields):
+    return server.admin.RollbackModel(admin_api.RollbackModelRequest(**fields), timeout=30)
+
+
+def pack_large(path, version):
+    ads = [{"ad_id": f"a{i}", "hide_rate": 0.001} for i in range(1, 50_001)]
+    return pack(path, version, ads=ads)
+
+
+@contextlib.contextmanager
+def hanging(replacement, path):
+    """Moves a file to `path`, where opening it hangs as on a dead mount: we hold a lease on it.
+
+    Yields a function that says whether somebody is waiting to open it.
+    """
+    handler = signal.signal(signal.SIGIO, signal.SIG_IGN)
+    with replacement.open("r+b") as file:
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        replacement.rename(path)
+        yield lambda: fcntl.fcntl(file, fcntl.F_GETLEASE) != fcntl.F_WRLCK
+    signal.signal(signal.SIGIO, handler)
+
+
+@pytest.fixture
+def on_second_model(serve, model, tmp_path):
+    """A server that has gone from v1 to v2, with a policy file."""
+    (tmp_path / "policy.json").write_text('{"version": "p1"}')
+    server = serve(model, "--policy", tmp_path / "policy.json")
+    pack(model, "v2")
+    assert server.reload().model_version == "v2"
+    return server
+
+
+def test_a_rollback_does_not_wait_for_a_load_and_calls_it_off(on_second_model, model, tmp_path):
+    server = on_second_model
+    with hanging(pack(tmp_path / "v3", "v3"), model) as awaited:
+        wait_for(awaited)
+        reply = roll_back(server)
+        assert (reply.model_version, reply.rejected_model_version) == ("v1", "v2")
+        assert server.version() == "v1"
+    assert (server.reload().model_version, server.status().rolled_back) == ("v1", True)
+    pack(model, "v4")
+    wait_for(lambda: server.version() == "v4")
+    assert server.status().previous_model_version == "v1"
+
+
+def test_a_rollback_that_comes_after_its_deadline_does_nothing(on_second_model):
+    late = admin_api.RollbackModelRequest(expire_time_ms=int(1000 * time.time()) - 1)
+    assert failure(on_second_model.admin.RollbackModel, late).startswith("DEADLINE_EXCEEDED")
+    assert on_second_model.version() == "v2"
+
+
+def test_a_rollback_to_a_named_version_can_be_repeated(on_second_model):
+    server = on_second_model
+    other = admin_api.RollbackModelRequest(model_version="v0")
+    assert "v1 is the only other model" in failure(server.admin.RollbackModel, other)
+    replies = [roll_back(server, model_version="v1") for _ in range(2)]
+    assert [(r.model_version, r.rejected_model_version) for r in replies] == [
+        ("v1", "v2"),
+        ("v1", ""),
+    ]
+
+
+def test_sighup_for_a_policy_edit_does_not_bring_a_rejected_model_back(on_second_model, tmp_path):
+    server = on_second_model
+    roll_back(server)
+    (tmp_path / "policy.json").write_text('{"version": "p2"}')
+    server.process.send_signal(signal.SIGHUP)
+    wait_for(
+        lambda: "keeps this model out" in server.log() and server.status().policy_version == "p2"
+    )
+    assert server.version() == "v1"
+
+
+def test_a_rollback_does_not_return_to_a_model_that_the_file_went_back_from(on_second_model, model):
+    pack(model, "v1")
+    assert on_second_model.reload().model_version == "v1"
+    error = failure(on_second_model.admin.RollbackModel, admin_api.RollbackModelRequest())
+    assert "no previous model" in error
+
+
+def test_a_reload_finishes_on_a_saturated_cpu(serve, model, tmp_path):
+    server = serve(model, "--poll-seconds", 3600)
+    pack_large(model, "v2")
+    cpu = {max(os.sched_getaffinity(0))}
+    for thread in os.listdir(f"/proc/{server.process.pid}/task"):
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(int(thread), cpu)
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as hog:
+        try:
+            os.sched_setaffinity(hog.pid, cpu)
+            reply = server.admin.ReloadModel(admin_api.ReloadModelRequest(), timeout=120)
+        finally:
+            hog.kill()
+    assert reply.model_version == "v2"
+
+
+def test_a_hung_model_file_is_reported_and_holds_up_no_other_file(on_second_model, model, tmp_path):
+    server = on_second_model
+
+    def polled(name):
+        return server.metrics()[f'adrank_last_poll_timestamp_seconds{{file="{name}"}}']
+
+    with hanging(pack(tmp_path / "v3", "v3"), model) as awaited:
+        wait_for(awaited)
+        stuck_since = polled("model")
+        (tmp_path / "policy.json").write_text('{"version": "p2"}')
+        wait_for(lambda: server.status().policy_version == "p2")
+        wait_for(lambda: "still reading the model file" in server.log())
+        assert server.status().stalled_files == ["model"]
+        assert polled("policy") > polled("model") == stuck_since
+    wait_for(lambda: server.version() == "v3" and polled("model") > stuck_since)
+
+
+def test_a_fifo_is_refused_and_stops_no_reload(serve, model):
+    server = serve(model)
+    os.mkfifo(model.with_name("fifo"))
+    model.with_name("fifo").rename(model)
+    wait_for(lambda: "is a pipe" in server.status().reload_error)
+    assert "is a pipe" in serve(model, ok=False).log()
+    pack(model.with_name("v2"), "v2").rename(model)
+    wait_for(lambda: server.version() == "v2")
+
+
+def test_sigterm_ends_a_start_that_hangs(model, tmp_path):
+    with hanging(model, tmp_path / "hung") as awaited:
+        command = [BUILD / "bin/adrank-server", "--model", tmp_path / "hung", *PORTS]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            wait_for(awaited)
+            process.terminate()
+            assert "stopped before it was ready" in process.communicate(timeout=30)[1]
+
+
+def test_a_blocked_standard_error_drops_lines_and_holds_up_nothing(tmp_path):
+    # A long path makes long lines, so that few of them fill the pipe and the server's buffer.
+    folder = tmp_path.joinpath(*["f" * 250] * 12)
+    folder.mkdir(parents=True)
+    model = pack(folder / "model.bin")
+    command = [BUILD / "bin/adrank-server", "--model", model, *PORTS, "--grace-seconds=0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            ready = next(line for line in process.stderr if "ready:" in line)
+            addresses = dict(re.findall(r"(\w+)=(\S+)", ready))
+            admin = admin_stubs.AdminServiceStub(
+                grpc.insecure_channel(addresses["admin"], NO_PROXY)
+            )
+            for _ in range(300):
+                admin.ReloadModel(admin_api.ReloadModelRequest(), timeout=30)
+            assert "v1" in adrank("call", "rank", "--server", addresses["data"], "--ad", "a,9,1")
+            page = fetch(f"http://{addresses['metrics']}/metrics")
+            assert re.search(r"^adrank_log_lines_dropped_total [1-9]", page, re.MULTILINE)
+            process.terminate()
+            assert process.wait(30) == 0
+        finally:
+            process.kill()
+
+
+def test_with_standard_error_closed_no_log_line_lands_in_another_file(model, tmp_path):
+    port = free_port()
+    command = [BUILD / "bin/adrank-server", "--model", model, *PORTS[:2]]
+    command += [f"--metrics-listen=127.0.0.1:{port}", "--decision-log", tmp_path / "decisions"]
+    with subprocess.Popen(["sh", "-c", 'exec "$@" 2>&-', "sh", *command]) as process:
+        try:
+            wait_for(lambda: probe(f"127.0.0.1:{port}", "readyz") == 200)
+        finally:
+            process.send_signal(signal.SIGINT)
+    (file,) = (tmp_path / "decisions").iterdir()
+    assert re.fullmatch(r"auction_id,[a-z_,]+\n", file.read_text())
+
+
+def probe(address, name):
+    try:
+        fetch(f"http://{address}/{name}")
+    except urllib.error.HTTPError as error:
+        return error.code
+    except OSError:
+        return None
+    return 200
+
+
+def test_readiness_ends_with_sigterm_and_liveness_with_the_workers(serve, model):
+    server = serve(model, "--grace-seconds", 3600)
+    address = server.addresses["metrics"]
+    assert [probe(address, name) for name in ("healthz", "readyz", "other")] == [200, 200, 404]
+    server.process.terminate()
+    wait_for(lambda: probe(address, "readyz") == 503)
+    assert (probe(address, "healthz"), server.version()) == (200, "v1")
+
+
+def test_idle_connections_neither_block_the_metrics_port_nor_pile_up(serve, model):
+    server = serve(model)
+    before = server.metrics()["process_open_fds"]
+    with contextlib.ExitStack() as stack:
+        for _ in range(100):
+            stack.enter_context(socket.create_connection(server.addresses["metrics"].split(":")))
+        assert server.metrics()["process_open_fds"] < before + 40
+    wait_for(lambda: server.metrics()["process_open_fds"] < before + 5)
+
+
+def test_the_metrics_port_listens_on_ipv6(serve, model):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        missing("IPv6 on loopback")
+    server = serve(model, "--metrics-listen", "[::1]:0")
+    assert server.metrics()["adrank_model_apps"] == 1
+
+
+def test_a_policy_for_an_app_that_the_model_lacks_is_in_the_status(serve, model, tmp_path):
+    policy = tmp_path / "policy.json"
+    policy.write_text(json.dumps({"apps": {"news": {"tau": 0}, "nwes": {"tau": 0}}}))
+    server = serve(model, "--policy", policy)
+    assert server.status().unknown_policy_apps == ["nwes"]
+    assert server.metrics()["adrank_policy_unknown_apps"] == 1
+    assert 'such as "nwes"' in server.log() and server.log().count("no floor is set") == 1
+    pack(model, "v2", apps=[{"app_id": "nwes", "threshold_ms": 1, "discount_factor": 1}])
+    wait_for(lambda: server.status().unknown_policy_apps == ["news"])
