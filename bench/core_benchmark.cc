@@ -14,13 +14,12 @@
 namespace adrank {
 namespace {
 
-const Snapshot& SnapshotWith(bool string_ids, bool keyed = false) {
-  static std::map<std::pair<bool, bool>, Snapshot> snapshots;
-  Snapshot& snapshot = snapshots[{string_ids, keyed}];
+const Snapshot& SnapshotWith(const Workload& workload, bool keyed = false) {
+  static std::map<std::array<bool, 3>, Snapshot> snapshots;
+  Snapshot& snapshot = snapshots[{workload.string_ids, workload.in_context, keyed}];
   if (snapshot.model == nullptr) {
     snapshot.model = std::make_shared<IndexedModel>(
-        Workload{.string_ids = string_ids}.Model(),
-        keyed ? *TokenCodec::FromKeys(std::string(32, 'k')) : TokenCodec());
+        workload.Model(), keyed ? *TokenCodec::FromKeys(std::string(32, 'k')) : TokenCodec());
   }
   return snapshot;
 }
@@ -40,7 +39,7 @@ void Rank(benchmark::State& state, Workload workload, v1::RankRule rule, double 
   std::mt19937_64 random(1);
   std::vector<v1::RankRequest> requests(20'000 / workload.size);
   for (v1::RankRequest& request : requests) request = workload.Rank(random, settings);
-  const Snapshot& snapshot = SnapshotWith(workload.string_ids, extra == kSignedWinnerTokens);
+  const Snapshot& snapshot = SnapshotWith(workload, extra == kSignedWinnerTokens);
   Ranker ranker;
   v1::RankResponse response;
   for (size_t i = 0; state.KeepRunning(); ++i) {
@@ -63,6 +62,9 @@ ADRANK_BENCHMARK_RANK(ten_slots, Workload(), v1::BOUNDED_LOSS, 0.05, 10);
 ADRANK_BENCHMARK_RANK(hundred_slots_widest_band, Workload(), v1::BOUNDED_LOSS, 0.99, 100);
 ADRANK_BENCHMARK_RANK(ten_new_ads, Workload{.new_ads = 10}, v1::BOUNDED_LOSS, 0.05, 1);
 ADRANK_BENCHMARK_RANK(mixed_demand, Workload{.mixed_demand = true}, v1::BOUNDED_LOSS, 0.05, 1);
+ADRANK_BENCHMARK_RANK(in_context, Workload{.in_context = true}, v1::BOUNDED_LOSS, 0.05, 1);
+ADRANK_BENCHMARK_RANK(hide_priced_in_context, Workload{.in_context = true}, v1::HIDE_PRICED, 0.2,
+                      1);
 ADRANK_BENCHMARK_RANK(explain, Workload(), v1::BOUNDED_LOSS, 0.05, 1, kExplain);
 ADRANK_BENCHMARK_RANK(winner_tokens, Workload(), v1::BOUNDED_LOSS, 0.05, 1, kWinnerTokens);
 ADRANK_BENCHMARK_RANK(signed_winner_tokens, Workload(), v1::BOUNDED_LOSS, 0.05, 1,
@@ -71,7 +73,7 @@ ADRANK_BENCHMARK_RANK(signed_winner_tokens, Workload(), v1::BOUNDED_LOSS, 0.05, 
 void Bill(benchmark::State& state, Extra extra) {
   std::mt19937_64 random(1);
   v1::BillRequest request = Workload{.size = 1000}.Bill(random);
-  const Snapshot& snapshot = SnapshotWith(false, extra == kSignedWinnerTokens);
+  const Snapshot& snapshot = SnapshotWith({}, extra == kSignedWinnerTokens);
   for (v1::Click& click : *request.mutable_clicks()) {
     v1::RankRequest auction = Workload().Rank(random);
     auction.set_winner_tokens(true);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "core/model/app_table.h"
 
 namespace adrank {
@@ -28,6 +30,53 @@ void MixLastCandidate(std::mt19937_64& random, v1::RankRequest& request) {
   request.add_priorities(random() % 5 == 0 ? 0 : 1);
   request.add_exclusion_groups(random() % 10);
   request.set_floor_cpm_micros(100'000);
+}
+
+constexpr int kLevels = 20;
+constexpr std::array kCategoricalUserFeatures = {"age", "gender", "interest"};
+constexpr std::array kBinnedUserFeatures = {"ad_clicks", "sessions"};
+
+void AddContext(int apps, std::mt19937_64& random, v1::Model& model) {
+  v1::FeatureModel::Context& context = *model.mutable_feature_model()->mutable_context();
+  std::normal_distribution effect(0.0, 0.3);
+  const auto add_feature = [&](const char* name, std::string_view prefix, int levels) {
+    auto* feature = context.add_features();
+    feature->set_name(name);
+    for (int i = 0; i < levels; ++i) {
+      auto& level = *feature->add_levels();
+      level.set_value(fmt::format("{}{}", prefix, i));
+      level.set_coefficient(effect(random));
+    }
+    return feature;
+  };
+  for (const char* name : kCategoricalUserFeatures) add_feature(name, "level", kLevels);
+  for (const char* name : kBinnedUserFeatures) {
+    auto& feature = *add_feature(name, "", kLevels);
+    feature.set_binned(true);
+    for (int edge = 1; edge < kLevels; ++edge) feature.add_bin_edges(edge * edge);
+  }
+  const int app_feature = context.features_size();
+  add_feature("app_id", "app", apps);
+
+  const auto fill = [&](v1::FeatureModel::Interaction& pair, int first, int second, int levels) {
+    pair.set_first_feature(first);
+    pair.set_second_feature(second);
+    for (int i = 0; i < (kLevels + 1) * (levels + 1); ++i) pair.add_coefficients(effect(random));
+  };
+  for (int i = 0; i < app_feature; ++i) fill(*context.add_user_pairs(), i, app_feature, apps);
+  for (int i = 0; i < 2; ++i) fill(*context.add_ad_pairs(), i, i, kLevels);
+  for (int i = 0; i < kLevels * kLevels; ++i) {
+    auto& kind = *context.add_ad_kinds();
+    for (const int level : {i / kLevels, i % kLevels, kLevels}) kind.add_levels(level);
+  }
+  for (v1::Ad& ad : *model.mutable_ads()) ad.set_kind(1 + random() % context.ad_kinds_size());
+}
+
+void AddUser(std::mt19937_64& random, v1::RankRequest& request) {
+  auto& user = *request.mutable_user_features();
+  for (const char* name : kCategoricalUserFeatures)
+    user[name] = fmt::format("level{}", random() % kLevels);
+  for (const char* name : kBinnedUserFeatures) user[name] = std::to_string(random() % 400);
 }
 
 }  // namespace
@@ -60,12 +109,13 @@ v1::Model Workload::Model() const {
   for (const char* name : {"category", "format", "brand"}) {
     auto& feature = *model.mutable_feature_model()->add_features();
     feature.set_name(name);
-    for (int i = 0; i < 20; ++i) {
+    for (int i = 0; i < kLevels; ++i) {
       auto& level = *feature.add_levels();
       level.set_value(fmt::format("level{}", i));
       level.set_coefficient(std::normal_distribution(-2.3, 0.3)(random));
     }
   }
+  if (in_context) AddContext(apps, random, model);
   return model;
 }
 
@@ -73,6 +123,7 @@ v1::RankRequest Workload::Rank(std::mt19937_64& random, const v1::RankRequest& s
   v1::RankRequest request = settings;
   request.set_request_id(fmt::format("{:016x}", random()));
   request.set_app_id(fmt::format("app{}", random() % apps));
+  if (in_context) AddUser(random, request);
   for (int i = 0; i < size; ++i) {
     const uint64_t ad = random() % ads + (i < new_ads ? ads : 0);
     if (string_ids) {
@@ -89,7 +140,7 @@ v1::RankRequest Workload::Rank(std::mt19937_64& random, const v1::RankRequest& s
     v1::NewAd& described = *request.add_new_ads();
     described.set_index(i);
     for (const char* name : {"category", "format", "brand"})
-      (*described.mutable_features())[name] = fmt::format("level{}", random() % 20);
+      (*described.mutable_features())[name] = fmt::format("level{}", random() % kLevels);
   }
   return request;
 }

@@ -25,6 +25,8 @@ struct Workload {
   int new_ads = 0;
   bool string_ids = false;
   bool equal_bids = false;
+  // Five user features, two of them binned. With the app they have interactions, two with ads.
+  bool in_context = false;
   bool mixed_demand = false;  // Every bid type, with tiers, floors, first prices and groups.
 };
 

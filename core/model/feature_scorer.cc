@@ -1,78 +1,79 @@
 #include "core/model/feature_scorer.h"
 
-#include <absl/container/inlined_vector.h>
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "core/model/values.h"
+
 namespace adrank {
-namespace {
 
-std::string_view LevelOf(const v1::NewAd& ad, const std::string& feature) {
-  const auto found = ad.features().find(feature);
-  return found == ad.features().end() ? kUnknownLevel : CategoricalLevel(found->second);
-}
-
-}  // namespace
-
-FeatureScorer::FeatureScorer(const v1::FeatureModel& model) : intercept_(model.intercept()) {
+FeatureScorer::FeatureScorer(const v1::FeatureModel& model)
+    : intercept_(model.intercept()), features_(model.features()) {
   for (const auto& source : model.features()) {
-    Feature& feature = features_.emplace_back();
-    feature.name = source.name();
-    feature.binned = source.binned();
-    feature.bin_edges.assign(source.bin_edges().begin(), source.bin_edges().end());
-    feature.first_coefficient = coefficients_.size();
-    for (int i = 0; i < source.levels_size(); ++i) {
-      feature.levels.emplace(CategoricalLevel(source.levels(i).value()), i);
-      coefficients_.push_back(source.levels(i).coefficient());
-    }
+    const FeatureIndex::Feature& feature = features_[unseen_levels_.size()];
+    uint32_t worst = 0;
+    for (uint32_t level = 1; level < feature.none(); ++level) worst = feature.Worse(worst, level);
+    unseen_levels_.push_back(source.has_default_coefficient() ? feature.none() : worst);
   }
   for (const auto& pair : model.pairs()) {
-    pairs_[{features_[pair.first_feature()].first_coefficient + pair.first_level(),
-            features_[pair.second_feature()].first_coefficient + pair.second_level()}] =
-        pair.coefficient();
+    pairs_[{{pair.first_feature(), pair.first_level()},
+            {pair.second_feature(), pair.second_level()}}] = pair.coefficient();
   }
   for (const auto& group : model.user_offsets())
     users_.push_back({std::exp(group.offset()), group.weight()});
   if (users_.empty()) users_.push_back({1, 1});
 }
 
-bool FeatureScorer::Uses(const v1::NewAd& ad) const {
-  return std::ranges::any_of(features_, [&](const Feature& feature) {
-    return LevelOf(ad, feature.name) != kUnknownLevel;
-  });
+bool FeatureScorer::Scores(const v1::NewAd& ad) const {
+  return features_.size() > 0 && std::ranges::any_of(ad.features(), [](const auto& entry) {
+           return CategoricalLevel(entry.second) != kUnknownLevel;
+         });
 }
 
-std::optional<double> FeatureScorer::HideRate(const v1::NewAd& ad) const {
-  absl::InlinedVector<int, 32> levels;
-  for (const Feature& feature : features_) {
-    const std::string_view value = LevelOf(ad, feature.name);
-    const int* level = nullptr;
-    if (feature.binned && value != kUnknownLevel) {
-      const absl::StatusOr<double> number = ParseWrittenNumber(value);
-      if (!number.ok()) return std::nullopt;
-      const fmt::format_int bin(BinOf(feature.bin_edges, *number));
-      level = FindOrNull(feature.levels, std::string_view(bin.data(), bin.size()));
-    } else {
-      level = FindOrNull(feature.levels, value);
+std::optional<Levels> FeatureScorer::LevelsOf(const v1::NewAd& ad, OnUnknown on_unknown) const {
+  constexpr uint32_t kLeftOut = UINT32_MAX;
+  Levels levels(features_.size(), kLeftOut);
+  bool all_numbers = true;
+  const auto set_level = [&](size_t i, std::string_view value) {
+    const FeatureIndex::Feature& feature = features_[i];
+    const std::optional<uint32_t> found = feature.LevelOf(value);
+    all_numbers &= found.has_value();
+    uint32_t level = found.value_or(feature.none());
+    if (level == feature.none()) {
+      level = unseen_levels_[i];
+      // An ad need not be in a group.
+      if (level != feature.none() || !IsMissing(value)) on_unknown(feature.name(), value);
     }
-    if (level == nullptr) level = FindOrNull(feature.levels, kOtherLevel);
-    levels.push_back(level != nullptr ? *level : -1);
+    levels[i] = levels[i] == kLeftOut ? level : feature.Worse(levels[i], level);
+  };
+
+  bool has_unknown_name = false;
+  for (const auto& [name, value] : ad.features()) {
+    if (const std::optional<size_t> i = features_.Find(name)) {
+      set_level(*i, value);
+    } else {
+      has_unknown_name = true;
+      on_unknown(name, std::nullopt);
+    }
   }
-  return HideRate(levels, 0);
+  for (size_t i = 0; i < levels.size(); ++i) {
+    if (levels[i] != kLeftOut) continue;
+    if (has_unknown_name) {
+      levels[i] = unseen_levels_[i];
+    } else {
+      set_level(i, "");
+    }
+  }
+  if (!all_numbers) return std::nullopt;
+  return levels;
 }
 
-double FeatureScorer::HideRate(std::span<const int> levels, double own_effect) const {
+double FeatureScorer::HideRate(std::span<const uint32_t> levels, double own_effect) const {
   double score = intercept_ + own_effect;
-  for (size_t i = 0; i < levels.size(); ++i) {
-    if (levels[i] < 0) continue;
-    const uint32_t position = features_[i].first_coefficient + levels[i];
-    score += coefficients_[position];
-    for (size_t j = 0; j < i && !pairs_.empty(); ++j) {
-      if (levels[j] < 0) continue;
-      const double* pair =
-          FindOrNull(pairs_, std::pair(features_[j].first_coefficient + levels[j], position));
+  for (uint32_t i = 0; i < levels.size(); ++i) {
+    score += features_[i].coefficient(levels[i]);
+    for (uint32_t j = 0; j < i && !pairs_.empty(); ++j) {
+      const double* pair = FindOrNull(pairs_, std::pair(Cell(j, levels[j]), Cell(i, levels[i])));
       if (pair != nullptr) score += *pair;
     }
   }

@@ -85,8 +85,42 @@ absl::Status CheckFeature(const v1::FeatureModel::Feature& feature) {
       !std::ranges::is_sorted(edges) || (!edges.empty() && !feature.binned())) {
     return Invalid("bin_edges must be finite and ascending, and need binned to be true");
   }
+  ADRANK_RETURN_IF_ERROR(LogOdds("default_coefficient", feature.default_coefficient()));
   return CheckNamed("levels", "value", feature.levels(), &v1::FeatureModel::Level::value,
                     [](const auto& level) { return LogOdds("coefficient", level.coefficient()); });
+}
+
+using Features = google::protobuf::RepeatedPtrField<v1::FeatureModel::Feature>;
+
+absl::Status CheckInteraction(const v1::FeatureModel::Interaction& pair, const Features& firsts,
+                              const Features& seconds) {
+  const auto width = [](const Features& features, int64_t feature) -> int64_t {
+    return feature < features.size() ? features[static_cast<int>(feature)].levels_size() + 1 : 0;
+  };
+  const int64_t cells = width(firsts, pair.first_feature()) * width(seconds, pair.second_feature());
+  if (cells == 0 || cells != pair.coefficients_size())
+    return Invalid("an interaction must name two features, and have a value for each of its cells");
+  for (const double coefficient : pair.coefficients())
+    ADRANK_RETURN_IF_ERROR(LogOdds("an interaction's coefficient", coefficient));
+  return absl::OkStatus();
+}
+
+absl::Status CheckContext(const v1::FeatureModel::Context& context, const Features& ad_features) {
+  ADRANK_RETURN_IF_ERROR(LogOdds("intercept", context.intercept()));
+  ADRANK_RETURN_IF_ERROR(CheckNamed("features", "name", context.features(),
+                                    &v1::FeatureModel::Feature::name, CheckFeature));
+  for (const auto& pair : context.user_pairs())
+    ADRANK_RETURN_IF_ERROR(CheckInteraction(pair, context.features(), context.features()));
+  for (const auto& pair : context.ad_pairs())
+    ADRANK_RETURN_IF_ERROR(CheckInteraction(pair, context.features(), ad_features));
+  const auto exists = [](int64_t level, const auto& feature) {
+    return level <= feature.levels_size();
+  };
+  for (const auto& kind : context.ad_kinds()) {
+    if (!std::ranges::equal(kind.levels(), ad_features, exists))
+      return Invalid("each of ad_kinds must have one level of each ad feature");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckFeatureModel(const v1::FeatureModel& model) {
@@ -110,6 +144,7 @@ absl::Status CheckFeatureModel(const v1::FeatureModel& model) {
     }
     ADRANK_RETURN_IF_ERROR(LogOdds("a pair's coefficient", pair.coefficient()));
   }
+  ADRANK_RETURN_IF_ERROR(At("context", CheckContext(model.context(), model.features())));
   double total = model.user_offsets().empty() ? 1 : 0;
   for (const auto& users : model.user_offsets()) {
     ADRANK_RETURN_IF_ERROR(LogOdds("a user offset", users.offset()));
@@ -138,7 +173,9 @@ absl::Status CheckModel(const v1::Model& model) {
       Required("default_hide_rate", model.has_default_hide_rate(), model.default_hide_rate(), 1));
   ADRANK_RETURN_IF_ERROR(CheckNamed("apps", "app_id", model.apps(), &v1::App::app_id, CheckApp));
   ADRANK_RETURN_IF_ERROR(
-      CheckNamed("ads", "ad_id", model.ads(), &v1::Ad::ad_id, [](const v1::Ad& ad) {
+      CheckNamed("ads", "ad_id", model.ads(), &v1::Ad::ad_id, [&](const v1::Ad& ad) {
+        ADRANK_RETURN_IF_ERROR(
+            InRange("kind", ad.kind(), 0, model.feature_model().context().ad_kinds_size()));
         return Required("hide_rate", ad.has_hide_rate(), ad.hide_rate(), 1);
       }));
   if (!model.pivot_app_id().empty() && std::ranges::find(model.apps(), model.pivot_app_id(),

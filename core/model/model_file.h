@@ -7,6 +7,7 @@
 
 #include "adrank/v1/model.pb.h"
 #include "core/base/status.h"
+#include "core/model/ad_columns.h"
 
 namespace adrank {
 
@@ -26,6 +27,10 @@ absl::StatusOr<std::string> EncodeModel(v1::Model& model, const ModelHistory& hi
 // Refuses bytes that are truncated, corrupt, of a newer format, or hold a number out of range. It
 // does not look at the history, which `bytes` may lack.
 absl::Status DecodeModel(std::string_view bytes, v1::Model& model);
+
+// The same, but it leaves the ads of a file of format 2 in their columns, which point into `bytes`.
+// That is several times faster, and does not notice an ad that appears twice.
+absl::StatusOr<AdColumns> DecodeServedModel(std::string_view bytes, v1::Model& model);
 
 // The history in a whole file that DecodeModel accepts. Refuses one that is truncated or corrupt.
 absl::StatusOr<ModelHistory> DecodeHistory(std::string_view bytes);

@@ -13,9 +13,9 @@ namespace adrank {
 
 // A model in the form that requests read. It keeps no reference to the message that it came from.
 struct IndexedModel {
-  // `model` has passed CheckModel.
-  IndexedModel(const v1::Model& model, const TokenCodec& codec)
-      : version(model.version()), apps(model, codec), hide_rates(model) {}
+  // `model` has passed CheckModel. `columns` are the ads that DecodeServedModel left out of it.
+  IndexedModel(const v1::Model& model, const TokenCodec& codec, const AdColumns& columns = {})
+      : version(model.version()), apps(model, codec), hide_rates(model, columns) {}
 
   std::string version;
   AppTable apps;

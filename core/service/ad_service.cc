@@ -73,6 +73,10 @@ absl::Status AdService::RankAndCount(Rpc rpc, const Serving& serving,
   }
   stats_.known_ads.Add(ranker_.ads_looked_up() - ranker_.ads_unknown());
   stats_.unknown_ads.Add(ranker_.ads_unknown());
+  stats_.unknown_user_features.names.Add(ranker_.unknown_user_features().names);
+  stats_.unknown_user_features.values.Add(ranker_.unknown_user_features().values);
+  stats_.unknown_ad_features.names.Add(ranker_.unknown_ad_features().names);
+  stats_.unknown_ad_features.values.Add(ranker_.unknown_ad_features().values);
   if (ranker_.app_index() == kUnknownApp) stats_.rpcs[rpc].unknown_apps.Add();
   if (observer_ != nullptr && !observer_->Observe(request, response, ranker_.settings())) {
     stats_.decisions_dropped.Add();

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <ctime>
+#include <functional>
 
 #include "core/model/limits.h"
 
@@ -45,9 +47,46 @@ absl::Status CheckTokenId(std::string_view field, std::string_view id) {
                  kMaxTokenIdBytes);
 }
 
-const double* FindRate(const HideRates& rates, const Candidates& candidates, uint32_t position) {
+const KnownAd* FindAd(const HideRates& rates, const Candidates& candidates, uint32_t position) {
   return candidates.numeric() ? rates.Find(candidates.numeric_ad_ids[position])
                               : rates.Find(*candidates.ad_ids[position]);
+}
+
+// A known rate is preferred to any features.
+bool IsScoredFromFeatures(const HideRates& rates, const Candidates& candidates,
+                          const v1::NewAd& ad) {
+  return FindAd(rates, candidates, ad.index()) == nullptr && rates.scorer().Scores(ad);
+}
+
+// Adds each ad's own rate and the unknown features to an explanation that has its candidates. It
+// scores the request again, so that a Rank without `explain` need not keep any of this.
+void ExplainHideRates(const HideRates& rates, const v1::RankRequest& request,
+                      const Candidates& candidates, v1::Explanation& explanation) {
+  auto& unknowns = *explanation.mutable_unknown_features();
+  std::optional<uint32_t> index;
+  const auto note = [&](std::string_view name, std::optional<std::string_view> value) {
+    v1::Explanation::UnknownFeature& unknown = *unknowns.Add();
+    if (index) unknown.set_index(*index);
+    unknown.set_name(std::string(name));
+    if (value) unknown.set_value(std::string(*value));
+  };
+  rates.contexts().Score(request.app_id(), request.user_features(), 1, note);
+  std::vector<double> new_rates(candidates.size(), rates.network_mean());
+  for (const v1::NewAd& ad : request.new_ads()) {
+    if (!IsScoredFromFeatures(rates, candidates, ad)) continue;
+    index = ad.index();
+    if (const std::optional<Levels> levels = rates.scorer().LevelsOf(ad, note))
+      new_rates[ad.index()] = rates.scorer().HideRate(*levels);
+  }
+  // A map's order differs from call to call.
+  std::sort(unknowns.pointer_begin(), unknowns.pointer_end(), [](const auto* a, const auto* b) {
+    return std::forward_as_tuple(a->has_index(), a->index(), a->name(), a->value()) <
+           std::forward_as_tuple(b->has_index(), b->index(), b->name(), b->value());
+  });
+  for (v1::Explanation::Candidate& candidate : *explanation.mutable_candidates()) {
+    const KnownAd* ad = FindAd(rates, candidates, candidate.index());
+    candidate.set_ad_hide_rate(ad != nullptr ? ad->hide_rate : new_rates[candidate.index()]);
+  }
 }
 
 template <typename Field>
@@ -88,10 +127,19 @@ absl::Status Ranker::Rank(const Snapshot& snapshot, const v1::RankRequest& reque
   const IndexedModel& model = snapshot.ModelFor(settings_);
   const HideRates& rates = model.hide_rates;
 
+  const double propensity = request.has_hide_propensity() ? request.hide_propensity() : 1;
+  if (!(propensity >= 0 && propensity <= kMaxHidePropensity))
+    return Invalid("hide_propensity is {}; it must be from 0 to {}", propensity,
+                   kMaxHidePropensity);
+
   ads_looked_up_ = ads_unknown_ = 0;
+  unknown_user_features_ = unknown_ad_features_ = {};
+  const auto note_unknown = std::ref(unknown_user_features_);
+  const Impression impression =
+      rates.contexts().Score(request.app_id(), request.user_features(), propensity, note_unknown);
   auction_.Start(candidates, settings_.auction, request.request_id());
   if (request.winner_tokens()) ADRANK_RETURN_IF_ERROR(CheckTokenIds(request, candidates));
-  ADRANK_RETURN_IF_ERROR(ScoreNewAds(rates, request, candidates));
+  ADRANK_RETURN_IF_ERROR(ScoreNewAds(rates, impression, request, candidates));
   const auto look_up = [&](std::span<const uint32_t> positions, HideRate* found) {
     for (const uint32_t i : positions) {
       if (candidates.numeric()) {
@@ -101,10 +149,11 @@ absl::Status Ranker::Rank(const Snapshot& snapshot, const v1::RankRequest& reque
       }
     }
     for (const uint32_t i : positions) {
-      const double* rate = FindRate(rates, candidates, i);
-      found[i] = rate != nullptr ? HideRate{*rate, v1::KNOWN_AD}
-                                 : HideRate{rates.network_mean(), v1::NETWORK_MEAN};
-      ads_unknown_ += rate == nullptr ? 1 : 0;
+      const KnownAd* ad = FindAd(rates, candidates, i);
+      found[i] = ad != nullptr
+                     ? HideRate{impression.RateOf(*ad), v1::KNOWN_AD}
+                     : HideRate{impression.RateOf(rates.network_mean()), v1::NETWORK_MEAN};
+      ads_unknown_ += ad == nullptr ? 1 : 0;
     }
     ads_looked_up_ += positions.size();
   };
@@ -134,7 +183,10 @@ absl::Status Ranker::Rank(const Snapshot& snapshot, const v1::RankRequest& reque
   }
   response.set_model_version(model.version);
   response.set_policy_version(snapshot.policies->version());
-  if (request.explain()) Explain(look_up, *response.mutable_explanation());
+  if (request.explain()) {
+    Explain(look_up, *response.mutable_explanation());
+    ExplainHideRates(rates, request, candidates, *response.mutable_explanation());
+  }
   return absl::OkStatus();
 }
 
@@ -182,9 +234,10 @@ void Ranker::AddWinnerTokens(const TokenCodec& codec, const v1::BillingTerms& te
   }
 }
 
-absl::Status Ranker::ScoreNewAds(const HideRates& rates, const v1::RankRequest& request,
-                                 const Candidates& candidates) {
+absl::Status Ranker::ScoreNewAds(const HideRates& rates, const Impression& impression,
+                                 const v1::RankRequest& request, const Candidates& candidates) {
   if (request.new_ads().empty()) return absl::OkStatus();
+  const auto note_unknown = std::ref(unknown_ad_features_);
   described_.assign(candidates.size(), false);
   for (const v1::NewAd& ad : request.new_ads()) {
     if (ad.index() >= candidates.size()) {
@@ -193,9 +246,10 @@ absl::Status Ranker::ScoreNewAds(const HideRates& rates, const v1::RankRequest& 
     }
     if (described_[ad.index()]) return Invalid("new_ads has index {} twice", ad.index());
     described_[ad.index()] = true;
-    if (FindRate(rates, candidates, ad.index()) != nullptr || !rates.scorer().Uses(ad)) continue;
-    if (const std::optional<double> rate = rates.scorer().HideRate(ad)) {
-      auction_.SetHideRate(ad.index(), {*rate, v1::AD_FEATURES});
+    if (!IsScoredFromFeatures(rates, candidates, ad)) continue;
+    if (const std::optional<Levels> levels = rates.scorer().LevelsOf(ad, note_unknown)) {
+      const double rate = impression.RateOf(rates.scorer().HideRate(*levels), *levels);
+      auction_.SetHideRate(ad.index(), {rate, v1::AD_FEATURES});
     } else {
       auction_.Reject(ad.index(), v1::INVALID_FEATURE);
     }

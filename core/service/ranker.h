@@ -10,6 +10,16 @@
 
 namespace adrank {
 
+// How many of the names and values of some features the model could not use.
+struct UnknownFeatures {
+  void operator()(std::string_view, std::optional<std::string_view> value) {
+    ++(value ? values : names);
+  }
+
+  uint32_t names = 0;
+  uint32_t values = 0;
+};
+
 // One per thread, reused. Once it and the response have seen their largest auction, a Rank without
 // `explain` does not allocate.
 class Ranker {
@@ -35,14 +45,16 @@ class Ranker {
   // model lacks.
   uint32_t ads_looked_up() const { return ads_looked_up_; }
   uint32_t ads_unknown() const { return ads_unknown_; }
+  const UnknownFeatures& unknown_user_features() const { return unknown_user_features_; }
+  const UnknownFeatures& unknown_ad_features() const { return unknown_ad_features_; }
 
  private:
   absl::Status CheckTokenIds(const v1::RankRequest& request, const Candidates& candidates);
   void AddWinnerTokens(const TokenCodec& codec, const v1::BillingTerms& terms,
                        const v1::RankRequest& request, const Candidates& candidates,
                        v1::RankResponse& response);
-  absl::Status ScoreNewAds(const HideRates& rates, const v1::RankRequest& request,
-                           const Candidates& candidates);
+  absl::Status ScoreNewAds(const HideRates& rates, const Impression& impression,
+                           const v1::RankRequest& request, const Candidates& candidates);
   void Explain(Auction::LookUp look_up, v1::Explanation& explanation);
 
   Auction auction_;
@@ -52,6 +64,8 @@ class Ranker {
   int app_index_ = kUnknownApp;
   uint32_t ads_looked_up_ = 0;
   uint32_t ads_unknown_ = 0;
+  UnknownFeatures unknown_user_features_;
+  UnknownFeatures unknown_ad_features_;
   std::vector<bool> described_;
 };
 

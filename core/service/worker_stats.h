@@ -68,6 +68,11 @@ struct alignas(kCacheLineBytes) AppStats {
   Counter negative_dwells;
 };
 
+struct UnknownFeatureStats {
+  Counter names;
+  Counter values;
+};
+
 struct alignas(kCacheLineBytes) WorkerStats {
   WorkerStats(size_t policy_series, size_t app_series)
       : policies(policy_series), apps(app_series) {}
@@ -76,6 +81,8 @@ struct alignas(kCacheLineBytes) WorkerStats {
   std::array<Counter, v1::RejectReason_ARRAYSIZE> rejected;
   Counter known_ads;
   Counter unknown_ads;
+  UnknownFeatureStats unknown_user_features;
+  UnknownFeatureStats unknown_ad_features;
   Counter decisions_dropped;
   std::vector<PolicyStats> policies;  // By series; see SeriesNames.
   std::vector<AppStats> apps;

@@ -11,6 +11,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/status.h"
+#include "core/model/values.h"
 #include "models/logs/row.h"
 #include "models/stats/binomial_table.h"
 

@@ -113,7 +113,7 @@ std::vector<double> ServedRates(const v1::FeatureModel& model, const BinomialTab
   const FeatureScorer scorer(model);
   const std::vector<int> factors = table.FactorsOn(Side::kItem);
   std::vector<double> rates(table.item_count());
-  std::vector<int> levels(factors.size());
+  std::vector<uint32_t> levels(factors.size());
   for (size_t ad = 0; ad < rates.size(); ++ad) {
     for (size_t i = 0; i < factors.size(); ++i) levels[i] = table.factors[factors[i]].level_of[ad];
     rates[ad] = scorer.HideRate(levels, own_effects.empty() ? 0 : own_effects[ad]);

@@ -48,8 +48,8 @@ std::vector<double> ForLog(std::span<const double> values, std::span<const std::
 RateEstimate EstimateFromModel(const HideRates& rates, const AuctionLog& log) {
   RateEstimate estimate = {"model", {}};
   for (const std::string& ad_id : log.ad_ids) {
-    const double* rate = rates.Find(ad_id);
-    estimate.rates.push_back(rate != nullptr ? *rate : rates.network_mean());
+    const KnownAd* ad = rates.Find(ad_id);
+    estimate.rates.push_back(ad != nullptr ? ad->hide_rate : rates.network_mean());
   }
   return estimate;
 }

@@ -30,6 +30,11 @@ std::vector<uint32_t> Regroup(std::span<Factor> factors, size_t count) {
 
 }  // namespace
 
+std::span<const Past::Cell> Past::OfTerm(const Term& term) const {
+  const auto found = cells.find(term);
+  return found == cells.end() ? std::span<const Cell>() : found->second;
+}
+
 std::vector<int> BinomialTable::FactorsOn(Side side) const {
   std::vector<int> found;
   for (int i = 0; i < std::ssize(factors); ++i) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -36,6 +37,35 @@ struct Term {
   std::optional<int> second = {};
 };
 
+struct Totals {
+  void Add(const Totals& other, double weight = 1) {
+    trials += weight * other.trials;
+    successes += weight * other.successes;
+  }
+  double rate() const { return successes / trials; }
+
+  double trials = 0;
+  double successes = 0;
+};
+
+// What rows that are no longer at hand said, in a size that does not grow with their number. Each
+// effect keeps its successes, and what they are to be measured against. past.h makes it.
+struct Past {
+  struct Cell {
+    double expected = 0;  // The successes that the fit would have expected without this cell.
+    double successes = 0;
+  };
+
+  Totals OfItem(size_t item) const { return items.empty() ? Totals() : items[item]; }
+  // Empty for a term that the past says nothing of.
+  std::span<const Cell> OfTerm(const Term& term) const;
+
+  // By item, or empty: its rows as one row, in a context that adds nothing to the score.
+  std::vector<Totals> items;
+  // By cell, for terms that involve a factor of the contexts.
+  std::map<Term, std::vector<Cell>> cells;
+};
+
 struct BinomialTable {
   size_t item_count() const { return item_starts.size() - 1; }
   std::span<const BinomialRow> RowsOf(size_t item) const {
@@ -51,31 +81,25 @@ struct BinomialTable {
 
   // A term has a cell for each level, or pair of levels, with the second varying faster.
   size_t CellCount(const Term& term) const;
+  template <typename LevelOf>
+  size_t CellAt(const Term& term, LevelOf level_of) const {
+    if (!term.second) return level_of(term.first);
+    return level_of(term.first) * factors[*term.second].levels.size() + level_of(*term.second);
+  }
   size_t CellOf(const Term& term, size_t context, size_t item) const {
-    const auto level = [&](int factor) {
+    return CellAt(term, [&](int factor) {
       return factors[factor].level_of[factors[factor].side == Side::kContext ? context : item];
-    };
-    if (!term.second) return level(term.first);
-    return level(term.first) * factors[*term.second].levels.size() + level(*term.second);
+    });
   }
 
   std::vector<Factor> factors;  // Those of contexts come first.
   size_t context_count = 0;
   std::vector<size_t> item_starts = {0};  // Into rows.
   std::vector<BinomialRow> rows = {};     // By item, and then by context. An item may have none.
+  Past past = {};
 };
 
-struct Totals {
-  void Add(const Totals& other) {
-    trials += other.trials;
-    successes += other.successes;
-  }
-  double rate() const { return successes / trials; }
-
-  double trials = 0;
-  double successes = 0;
-};
-
+// These three add up the rows, without the past.
 Totals TotalsOf(const BinomialTable& table);
 std::vector<Totals> TotalsBy(const BinomialTable& table, Side side);
 std::vector<Totals> TotalsByLevel(const BinomialTable& table, int factor);

@@ -20,6 +20,11 @@ std::vector<bool> CellsThatOccur(const BinomialTable& table, const Term& term) {
       occurs[table.CellOf(term, row.context, item)] = true;
       if (side) break;
     }
+    if (side && table.past.OfItem(item).trials > 0) occurs[table.CellOf(term, 0, item)] = true;
+  }
+  const std::span<const Past::Cell> past = table.past.OfTerm(term);
+  for (size_t cell = 0; cell < past.size(); ++cell) {
+    if (past[cell].expected > 0) occurs[cell] = true;
   }
   return occurs;
 }
@@ -30,6 +35,23 @@ bool HasReference(const BinomialTable& table, const Term& term, size_t cell) {
   return cell / second.levels.size() == table.factors[term.first].reference ||
          cell % second.levels.size() == second.reference;
 }
+
+// What some trials with one score add to the sums.
+struct Contribution {
+  Contribution(double trials, double successes, double score) {
+    // Past this, the weight is as good as 0, and exp() would soon give denormal numbers.
+    constexpr double kLargestScore = 60;
+    const double small_odds = std::exp(-std::min(std::abs(score), kLargestScore));
+    const double larger = 1 / (1 + small_odds);  // Of the rate and its complement.
+    weight = trials * small_odds * larger * larger;
+    residual = successes - trials * (score < 0 ? small_odds * larger : larger);
+    log_likelihood = successes * score - trials * (std::max(score, 0.0) - std::log(larger));
+  }
+
+  double weight;
+  double residual;
+  double log_likelihood;
+};
 
 }  // namespace
 
@@ -96,11 +118,12 @@ class Design::Block {
   Block(const Block& other, tbb::split)
       : Block(other.design_, other.coefficients_, other.items_, other.shared_) {}
 
-  // The range is of rows, so that blocks have equal work. An item goes with its first row.
-  void operator()(const tbb::blocked_range<size_t>& rows) {
+  // The range counts each item and then its rows, so that blocks have equal work.
+  void operator()(const tbb::blocked_range<size_t>& range) {
     const std::vector<size_t>& starts = design_.table_.item_starts;
-    for (auto start = std::ranges::lower_bound(starts, rows.begin()); *start < rows.end();
-         ++start) {
+    const auto place = [&](const size_t& start) { return start + (&start - starts.data()); };
+    for (auto start = std::ranges::lower_bound(starts, range.begin(), {}, place);
+         place(*start) < range.end(); ++start) {
       AddItem(start - starts.begin());
     }
     FlushPanel();
@@ -127,6 +150,12 @@ class Design::Block {
     double residual = 0;
     for (const BinomialRow& row : design_.table_.RowsOf(item))
       AddRow(row, item, item_score, weight, residual);
+    if (const Totals past = design_.table_.past.OfItem(item); past.trials > 0) {
+      const Contribution earlier(past.trials, past.successes, item_score);
+      log_likelihood += earlier.log_likelihood;
+      weight += earlier.weight;
+      residual += earlier.residual;
+    }
     shared_.item_weights[static_cast<Eigen::Index>(item)] = weight;
     shared_.item_residuals[static_cast<Eigen::Index>(item)] = residual;
 
@@ -160,13 +189,8 @@ class Design::Block {
     int* columns = row_columns_.data();
     const size_t count = design_.RowColumns(row.context, item, columns);
     for (size_t a = 0; a < count; ++a) score += coefficients_[columns[a]];
-    const double small_odds = std::exp(-std::min(std::abs(score), 60.0));
-    const double larger = 1 / (1 + small_odds);
-    const double rate = score < 0 ? small_odds * larger : larger;
-    const double weight = row.trials * small_odds * larger * larger;
-    const double residual = row.successes - row.trials * rate;
-    log_likelihood +=
-        row.successes * score - row.trials * (std::max(score, 0.0) - std::log(larger));
+    const auto [weight, residual, row_likelihood] = Contribution(row.trials, row.successes, score);
+    log_likelihood += row_likelihood;
     item_weight += weight;
     item_residual += residual;
     if (items_ != nullptr)
@@ -224,12 +248,30 @@ Design::Sums Design::Accumulate(const Eigen::VectorXd& coefficients,
   const size_t grain =
       std::max({size_t{20'000}, static_cast<size_t>(size_) * size_ / 2, table_.rows.size() / 64});
   Block total(*this, coefficients, items, sums);
-  tbb::parallel_deterministic_reduce(tbb::blocked_range<size_t>(0, table_.rows.size(), grain),
-                                     total);
+  tbb::parallel_deterministic_reduce(
+      tbb::blocked_range<size_t>(0, table_.rows.size() + table_.item_count(), grain), total);
   sums.log_likelihood = total.log_likelihood;
   sums.gradient = std::move(total.gradient);
   sums.information = std::move(total.information);
+  AddPastCells(coefficients, sums);
   return sums;
+}
+
+// A cell's past successes are Poisson with the mean expected x exp(coefficient). The likelihood is
+// taken relative to a coefficient of 0, so that models with and without the term can be compared.
+void Design::AddPastCells(const Eigen::VectorXd& coefficients, Sums& sums) const {
+  for (size_t t = 0; t < terms_.size(); ++t) {
+    const std::span<const Past::Cell> cells = table_.past.OfTerm(terms_[t]);
+    for (size_t cell = 0; cell < cells.size(); ++cell) {
+      const int column = columns_[t][cell];
+      if (column == kNoColumn) continue;
+      const auto [expected, successes] = cells[cell];
+      const double mean = expected * std::exp(coefficients[column]);
+      sums.log_likelihood += successes * coefficients[column] - (mean - expected);
+      sums.gradient[column] += successes - mean;
+      sums.information(column, column) += mean;
+    }
+  }
 }
 
 Eigen::VectorXd Design::WeightedShifts(const Sums& sums, const Eigen::VectorXd& change) const {

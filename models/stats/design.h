@@ -52,6 +52,8 @@ class Design {
  private:
   class Block;
 
+  void AddPastCells(const Eigen::VectorXd& coefficients, Sums& sums) const;
+
   // Writes the columns of a row that vary within its item, ascending, and returns their number.
   size_t RowColumns(size_t context, size_t item, int* columns) const;
 

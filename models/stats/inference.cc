@@ -68,6 +68,13 @@ double ChiSquaredTail(double statistic, double degrees_of_freedom) {
   return boost::math::gamma_q(degrees_of_freedom / 2, statistic / 2);
 }
 
+// t = (b - a) / sqrt(va + vb), on (va + vb)^2 / (va^2 / (na - 1) + vb^2 / (nb - 1)) degrees.
+WelchTest::WelchTest(const Sampled& a, const Sampled& b)
+    : t((b.value - a.value) / std::sqrt(a.variance + b.variance)),
+      degrees(std::pow(a.variance + b.variance, 2) /
+              (a.variance * a.variance / (a.count - 1) + b.variance * b.variance / (b.count - 1))) {
+}
+
 double RankCorrelation(const std::vector<double>& a, const std::vector<double>& b) {
   const std::vector<double> x = CenteredRanks(a);
   const std::vector<double> y = CenteredRanks(b);

@@ -35,6 +35,21 @@ double NormalTail(double z);
 double StudentTail(double t, double degrees_of_freedom);
 double ChiSquaredTail(double statistic, double degrees_of_freedom);
 
+// An estimate from one sample, such as its mean.
+struct Sampled {
+  double value = 0;
+  double variance = 0;  // Of the estimate: for a mean, the sample's variance over its count.
+  double count = 0;     // At least 2.
+};
+
+// Welch's test of whether `b` is above `a`. StudentTail(t, degrees) is its one-tailed p.
+struct WelchTest {
+  WelchTest(const Sampled& a, const Sampled& b);
+
+  double t;
+  double degrees;
+};
+
 // Spearman's, with mean ranks for ties. NaN if either side is constant.
 double RankCorrelation(const std::vector<double>& a, const std::vector<double>& b);
 

@@ -1,9 +1,18 @@
+// The fit maximises, over the coefficients b and the items' effects e,
+//
+//   sum over rows of [k s - n ln(1 + exp s)] - sum of r b^2 / 2 - r_e sum of (e - m)^2 / 2,
+//
+// where a row has k successes in n trials, its score s is the sum of its coefficients and its
+// item's effect, r is the ridge of a coefficient's term, and r_e and m are the ridge and the prior
+// mean of the effects. The table's past adds to the first sum; see Design. Estimated ridges are
+// updated between Newton's steps, by MacKay's rule (Bayesian Interpolation, 1992).
 #include "models/stats/regression.h"
 
 #include <tbb/blocked_range.h>
 #include <tbb/parallel_reduce.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
@@ -18,12 +27,25 @@ using Eigen::ArrayXd;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
+// A fit takes 5 to 30 iterations, unless the likelihood has no maximum.
 constexpr int kMaxIterations = 100;
+// A ridge is the inverse variance of a normal prior. This one is a standard deviation of 2.
 constexpr double kWeakRidge = 0.25;
 // An estimated standard deviation starts at 0.5 in log odds.
 constexpr double kFirstRidge = 4;
-// Newton's step overshoots wildly where a rate is far too low.
+// Keeps the intercept finite in a log that has no successes, or no failures.
+constexpr double kLastResortRidge = 0.01;
+// Newton's step overshoots wildly where a rate is far too low. In log odds.
 constexpr double kMaxStep = 2;
+// A step that is halved this often is a millionth of Newton's, and is taken whatever it gains.
+constexpr int kMaxHalvings = 20;
+// The rounding error of the objective, as a share of it: when it has settled, and at worst.
+constexpr double kUsualRounding = 1e-13;
+constexpr double kWorstRounding = 1e-10;
+// The fit has converged once a step is foreseen to gain less than this. Maximum likelihood is held
+// to R's digits; with priors, a gain of 0.01 is a move of a seventh of a standard error.
+constexpr double kExactTolerance = 1e-7;
+constexpr double kShrunkenTolerance = 1e-2;
 
 // The log-likelihood of the saturated model, and the log of the binomial coefficients.
 Eigen::Array2d LikelihoodConstants(const BinomialTable& table) {
@@ -44,6 +66,12 @@ Eigen::Array2d LikelihoodConstants(const BinomialTable& table) {
       [](const Eigen::Array2d& a, const Eigen::Array2d& b) -> Eigen::Array2d { return a + b; });
 }
 
+Totals TotalsWithPast(const BinomialTable& table) {
+  Totals totals = TotalsOf(table);
+  for (const Totals& item : table.past.items) totals.Add(item);
+  return totals;
+}
+
 class Fitter {
  public:
   Fitter(const BinomialTable& table, std::span<const Term> terms, const RegressionOptions& options)
@@ -52,14 +80,14 @@ class Fitter {
         options_(options),
         estimated_(options.penalty == Penalty::kEstimated),
         design_(table, terms, !estimated_),
-        totals_(TotalsOf(table)),
+        totals_(TotalsWithPast(table)),
         term_ridges_(terms.size(), estimated_                          ? kFirstRidge
                                    : options.penalty == Penalty::kWeak ? kWeakRidge
                                                                        : 0),
         coefficients_(VectorXd::Zero(design_.size())),
         aliased_(design_.size()) {
-    coefficients_[design_.intercept()] =
-        std::log((totals_.successes + 0.5) / (totals_.trials - totals_.successes + 0.5));
+    // Half a success and half a failure keep the start finite.
+    coefficients_[design_.intercept()] = Logit((totals_.successes + 0.5) / (totals_.trials + 1));
     items_.values = items_.prior_means =
         VectorXd::Zero(options.item_effects ? static_cast<Eigen::Index>(table.item_count()) : 0);
     items_.ridge = kFirstRidge;
@@ -94,12 +122,12 @@ class Fitter {
       if (t == terms_.size()) continue;
       ForColumns(t,
                  [&](size_t cell, int column) { coefficients_[column] = fit.coefficients[cell]; });
-      if (estimated_ && fit.deviation > 0)
-        term_ridges_[t] = std::pow(std::max(fit.deviation, 0.01), -2);
+      if (estimated_ && fit.deviation > 0) term_ridges_[t] = RidgeNear(fit.deviation);
     }
     if (options_.item_effects && !start.item_effects.empty()) {
       items_.values = Eigen::Map<const VectorXd>(start.item_effects.data(), items_.values.size());
-      items_.ridge = std::pow(std::max(start.item_deviation, 0.01), -2);
+      items_.ridge = RidgeNear(start.item_deviation);
+      items_.prior_means.setConstant(start.new_item_effect);
     }
   }
 
@@ -108,18 +136,27 @@ class Fitter {
     if (!sums_are_current) Accumulate();
     bool converged = false;
     for (int iteration = 0; iteration < kMaxIterations && !converged; ++iteration) {
-      // Variances wait until the coefficients are near their optimum for the present ones.
-      const bool near = last_gain_ < 0.05 * (totals_.successes + 100);
+      const bool near = IsNearOptimum();
       const double ridge_change = near && estimated_ ? UpdateTermRidges() : 0;
       const double item_change = Step(near);
-      const double tolerance = estimated_ || options_.item_effects ? 1e-2 : 1e-7;
-      converged = near && std::max(ridge_change, item_change) < 2e-3 &&
-                  last_gain_ < tolerance + 1e-13 * std::abs(sums_.log_likelihood);
+      const double tolerance =
+          estimated_ || options_.item_effects ? kShrunkenTolerance : kExactTolerance;
+      converged = near && std::max(ridge_change, item_change) < kDeviationTolerance &&
+                  last_gain_ < tolerance + kUsualRounding * std::abs(sums_.log_likelihood);
     }
     return Result(converged);
   }
 
  private:
+  // Variances wait until the coefficients are near their optimum for the present ones. A step that
+  // changes all rates by the share x gains about x^2 / 2 for each success, so this is x < 0.3. A
+  // log with hardly any successes would never get there without some that are added.
+  bool IsNearOptimum() const {
+    constexpr double kGainPerSuccess = 0.05;
+    constexpr double kAddedSuccesses = 100;
+    return last_gain_ < kGainPerSuccess * (totals_.successes + kAddedSuccesses);
+  }
+
   template <typename Visit>
   void ForColumns(size_t term, Visit visit) const {
     const std::vector<int>& columns = design_.ColumnsOf(term);
@@ -138,12 +175,12 @@ class Fitter {
     for (size_t t = 0; t < terms_.size(); ++t) {
       ForColumns(t, [&](size_t, int column) { ridges[column] = term_ridges_[t]; });
     }
-    // Keeps the rate finite in a log without a single success.
     ridges[design_.intercept()] =
-        totals_.successes > 0 && totals_.successes < totals_.trials ? 0 : 0.01;
+        totals_.successes > 0 && totals_.successes < totals_.trials ? 0 : kLastResortRidge;
     return ridges;
   }
 
+  // The curvature of the objective, in which an aliased column stands alone.
   Solver Factor() const {
     MatrixXd matrix = sums_.information;
     matrix.diagonal() += Ridges();
@@ -175,9 +212,12 @@ class Fitter {
   double UpdateTermRidges() {
     const std::vector<double> before = term_ridges_;
     // Further rounds on the same quadratic save passes over the rows, where they are the cheaper.
-    const double cost_in_rows = std::pow(size(), 3) / 300;
+    // A round takes about size^3 operations, and a row as long as 300 of those.
+    constexpr double kOperationsPerRow = 300;
+    constexpr double kMaxRounds = 10;
+    const double cost_in_rows = std::pow(size(), 3) / kOperationsPerRow;
     const int rounds = static_cast<int>(
-        std::clamp(static_cast<double>(table_.rows.size()) / cost_in_rows, 1.0, 10.0));
+        std::clamp(static_cast<double>(table_.rows.size()) / cost_in_rows, 1.0, kMaxRounds));
     for (int round = 0; round < rounds; ++round) {
       const Solver solver = Factor();
       const VectorXd optimum = coefficients_ + solver.Solve(Gradient());
@@ -198,11 +238,14 @@ class Fitter {
     return change;
   }
 
-  // How many of the items' degrees of freedom go to the intercept and the item terms instead.
+  // How many of the items' degrees of freedom go to the intercept and the item terms instead:
+  // r_e trace(H^-1 sum of t^2 x x'), where H is the information of those columns, x marks an item's
+  // columns, and t = weight / (weight + r_e) is how far its own data are trusted.
   double SharedWithItemTerms() const {
     const Eigen::Index count = size() - design_.intercept();
     MatrixXd block = sums_.information.bottomRightCorner(count, count);
-    block.diagonal() += Ridges().tail(count).cwiseMax(1e-9);
+    constexpr double kRidgeOfEmptyColumn = 1e-9;
+    block.diagonal() += Ridges().tail(count).cwiseMax(kRidgeOfEmptyColumn);
     MatrixXd overlap = MatrixXd::Zero(count, count);
     std::vector<int> columns;
     for (Eigen::Index item = 0; item < items_.values.size(); ++item) {
@@ -218,24 +261,24 @@ class Fitter {
 
   // `pulls` is each item's weight times the effect that its data alone would give it.
   void UpdateItemPrior(const ArrayXd& pulls) {
+    // These rounds read no rows, so the ridge is taken all the way to its fixed point.
+    constexpr int kMaxRounds = 20;
+    constexpr double kSettledShare = 1e-4;
     const ArrayXd weights = sums_.item_weights;
     const ArrayXd centered = pulls - weights * items_.prior_means.array();
     const double share =
-        1 - SharedWithItemTerms() / ((weights / (weights + items_.ridge)).sum() + 1e-300);
+        1 - SharedWithItemTerms() / ((weights / (weights + items_.ridge)).sum() + DBL_MIN);
     double ridge = items_.ridge;
-    for (int round = 0; round < 20; ++round) {
+    for (int round = 0; round < kMaxRounds; ++round) {
       const double next = item_search_.Limit(
           items_.ridge, WantedRidge(share * (weights / (weights + ridge)).sum(),
                                     (centered / (weights + ridge)).square().sum()));
-      if (std::abs(std::exchange(ridge, next) / next - 1) < 1e-4) break;
+      if (std::abs(std::exchange(ridge, next) / next - 1) < kSettledShare) break;
     }
     items_.ridge = ridge;
-    items_.prior_means = Convexity() / (weights + ridge);
+    // The effects are logs of expected odds ratios, so the doubt about each raises its prior mean.
+    items_.prior_means = Convexity(totals_.rate()) / (weights + ridge);
   }
-
-  // An effect that is known to within a variance v raises the expected rate as if it were higher by
-  // this times v. The items' values include that, and so their prior is centered on it.
-  double Convexity() const { return 0.5 - totals_.rate(); }
 
   // One Newton step, halved until it gains. Returns the change of the items' standard deviation.
   double Step(bool update_item_prior) {
@@ -259,13 +302,14 @@ class Fitter {
     const VectorXd origin = coefficients_;
     const VectorXd item_origin = items_.values;
     double length = std::min(1.0, kMaxStep / change.lpNorm<Eigen::Infinity>());
-    for (int attempt = 0; attempt < 20; ++attempt, length /= 2) {
+    for (int attempt = 0; attempt < kMaxHalvings; ++attempt, length /= 2) {
       coefficients_ = origin + length * change;
       items_.values = item_origin + length * item_change.matrix();
       Accumulate();
       // The step was made for the items' prior as it was, so allow it a small loss under the new
       // one.
-      if (Objective() >= before - 1e-10 * std::abs(before) - (update_item_prior ? last_gain_ : 0))
+      if (Objective() >=
+          before - kWorstRounding * std::abs(before) - (update_item_prior ? last_gain_ : 0))
         break;
     }
     return item_search_.Moved(ridge_before, items_.ridge);
@@ -293,13 +337,15 @@ class Fitter {
     if (options_.item_effects) {
       fit.item_effects.assign(items_.values.begin(), items_.values.end());
       fit.item_deviation = 1 / std::sqrt(items_.ridge);
-      fit.new_item_effect = Convexity() / items_.ridge;
+      fit.new_item_effect = Convexity(totals_.rate()) / items_.ridge;
     }
     const Eigen::Array2d constants = LikelihoodConstants(table_);
     fit.deviance = 2 * (constants[0] - sums_.log_likelihood);
     fit.aic = 2 * fit.parameters - 2 * (sums_.log_likelihood + constants[1]);
     if (estimated_) {
-      // Laplace's approximation.
+      // By Laplace's approximation, -2 ln(marginal likelihood) is -2 (objective) + ln
+      // det(curvature)
+      // - sum of ln(ridge). The parameters that are left to count are the variances.
       const double item_volume =
           options_.item_effects ? (sums_.item_weights.array() / items_.ridge).log1p().sum() : 0;
       fit.aic = 2 * static_cast<double>(terms_.size() + 1) - 2 * (Objective() + constants[1]) +
@@ -324,59 +370,7 @@ class Fitter {
   double last_gain_ = INFINITY;  // In the objective, as the last Newton step foresaw it.
 };
 
-double SumOfTerms(const Regression& fit, const BinomialTable& table, Side side, size_t context,
-                  size_t item) {
-  double sum = 0;
-  for (const Regression::TermFit& term : fit.terms) {
-    if (table.SideOf(term.term) == side)
-      sum += term.coefficients[table.CellOf(term.term, context, item)];
-  }
-  return sum;
-}
-
 }  // namespace
-
-double Regression::ContextScore(const BinomialTable& table, size_t context) const {
-  return SumOfTerms(*this, table, Side::kContext, context, 0);
-}
-
-double Regression::ItemScore(const BinomialTable& table, size_t item) const {
-  return intercept + SumOfTerms(*this, table, Side::kItem, 0, item) +
-         (item_effects.empty() ? 0 : item_effects[item]);
-}
-
-Scorer::Scorer(const Regression& fit, const BinomialTable& table) : table_(table) {
-  for (size_t i = 0; i < table.context_count; ++i)
-    context_scores_.push_back(fit.ContextScore(table, i));
-  for (size_t i = 0; i < table.item_count(); ++i) item_scores_.push_back(fit.ItemScore(table, i));
-  for (const Regression::TermFit& term : fit.terms) {
-    if (!table.SideOf(term.term)) cross_terms_.push_back(&term);
-  }
-}
-
-double Scorer::Rate(size_t context, size_t item) const {
-  double score = context_scores_[context] + item_scores_[item];
-  for (const Regression::TermFit* term : cross_terms_)
-    score += term->coefficients[table_.CellOf(term->term, context, item)];
-  return 1 / (1 + std::exp(-score));
-}
-
-double Scorer::LogLoss(const BinomialTable& held_out) const {
-  double loss = 0;
-  for (size_t item = 0; item < held_out.item_count(); ++item) {
-    for (const BinomialRow& row : held_out.RowsOf(item)) {
-      const double rate = Rate(row.context, item);
-      loss -= row.successes * std::log(rate) + (row.trials - row.successes) * std::log1p(-rate);
-    }
-  }
-  return loss / TotalsOf(held_out).trials;
-}
-
-std::vector<Term> Regression::term_list() const {
-  std::vector<Term> list(terms.size());
-  std::ranges::transform(terms, list.begin(), &TermFit::term);
-  return list;
-}
 
 absl::StatusOr<Regression> FitRegression(const BinomialTable& table, std::span<const Term> terms,
                                          const RegressionOptions& options,

@@ -2,6 +2,8 @@
 // and the click model.
 #pragma once
 
+#include <cmath>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,6 +14,9 @@ namespace adrank {
 
 // Time grows with the cube of this.
 inline constexpr int kMaxCoefficients = 3000;
+
+inline double Logistic(double score) { return 1 / (1 + std::exp(-score)); }
+inline double Logit(double rate) { return std::log(rate / (1 - rate)); }
 
 enum class Penalty : uint8_t {
   // Maximum likelihood with treatment coding, as R's glm does it.
@@ -42,6 +47,11 @@ struct Regression {
   // Of only the terms of one side. The item's has the intercept and the item's effect.
   double ContextScore(const BinomialTable& table, size_t context) const;
   double ItemScore(const BinomialTable& table, size_t item) const;
+  // For a context that need not be in the table. A term with a level that is absent adds nothing.
+  double ContextScore(const BinomialTable& table,
+                      std::span<const std::optional<uint16_t>> levels) const;
+  // Null if the model lacks the term.
+  const TermFit* Find(const Term& term) const;
   std::vector<Term> term_list() const;
 
   double intercept = 0;
@@ -74,6 +84,8 @@ class Scorer {
  public:
   Scorer(const Regression& fit, const BinomialTable& table);
   double Rate(size_t context, size_t item) const;
+  // The rate of each of the table's own rows.
+  std::vector<double> RowRates() const;
   // Per trial, on other rows of the same items and contexts.
   double LogLoss(const BinomialTable& held_out) const;
 

@@ -6,6 +6,20 @@
 
 namespace adrank {
 
+// The search has settled once no standard deviation moves by more than this, in log odds.
+inline constexpr double kDeviationTolerance = 2e-3;
+
+// An effect that is known to within a variance v raises the expected rate as much as one that is
+// higher by v times this. It is half of the rate's second derivative over its first.
+inline double Convexity(double rate) { return 0.5 - rate; }
+
+// The ridge to start from after an earlier search found `deviation`. From a deviation of nearly 0
+// the search would take long to climb.
+inline double RidgeNear(double deviation) {
+  constexpr double kSmallestStart = 0.01;
+  return std::pow(std::max(deviation, kSmallestStart), -2);
+}
+
 // MacKay's update: the number of coefficients that the data determine, over their sum of squares.
 // The standard deviation stays between 0.001 and 3 in log odds.
 inline double WantedRidge(double determined, double squares) {

@@ -1,7 +1,6 @@
 // Forward selection of terms by AIC.
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -9,6 +8,9 @@
 #include "models/stats/regression.h"
 
 namespace adrank {
+
+// An interaction with more cells is not worth the cube of them, and is never selected.
+inline constexpr size_t kMaxInteractionCells = 1200;
 
 struct SelectionStep {
   std::vector<Term> terms;
@@ -24,10 +26,14 @@ struct Selection {
 
 // Starts from `fixed` and adds the best of `candidates` while that lowers AIC. As in R, an
 // interaction may enter once both its factors are in. Interactions are first scored on the current
-// residuals, and only the most promising are fitted.
+// residuals, and only the most promising are fitted. `start` is as in FitRegression.
 absl::StatusOr<Selection> SelectForward(const BinomialTable& table, std::span<const Term> fixed,
                                         std::span<const Term> candidates,
-                                        const RegressionOptions& options);
+                                        const RegressionOptions& options,
+                                        const Regression* start = nullptr);
+
+// Appends `term` unless it is there.
+void AddTerm(const Term& term, std::vector<Term>& terms);
 
 std::vector<Term> MainEffects(std::span<const int> factors);
 std::vector<Term> Interactions(std::span<const int> factors);

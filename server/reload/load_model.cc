@@ -13,8 +13,9 @@
 namespace adrank {
 namespace {
 
-// Millions of small messages come and go as a few large blocks. These come straight from the
-// system, because the allocator would keep them once they are freed, which doubles our memory.
+// The millions of ads of a file of format 1 come and go as a few large blocks. These come straight
+// from the system, because the allocator would keep them once they are freed, which doubles our
+// memory.
 google::protobuf::ArenaOptions MappedBlocks() {
   google::protobuf::ArenaOptions options;
   options.start_block_size = options.max_block_size = 1 << 20;
@@ -34,10 +35,12 @@ absl::StatusOr<std::shared_ptr<const LoadedModel>> LoadModel(const FileContents&
                                                              SeriesNames& app_names) {
   google::protobuf::Arena arena(MappedBlocks());
   auto& model = *v1::Model::default_instance().New(&arena);
-  ADRANK_RETURN_IF_ERROR(DecodeModel(file.texts.front(), model));
+  ADRANK_ASSIGN_OR_RETURN(const AdColumns ads, DecodeServedModel(file.texts.front(), model));
 
   auto loaded = std::make_shared<LoadedModel>();
-  loaded->index = std::make_shared<IndexedModel>(model, codec);
+  loaded->index = std::make_shared<IndexedModel>(model, codec, ads);
+  if (loaded->index->hide_rates.size() < model.ads_size() + ads.size())
+    return Invalid("an ad_id appears twice; `adrank model show` says which");
   loaded->newest_data_date = model.newest_data_date();
   loaded->file_hash = file.hash;
   loaded->app_series.resize(model.apps_size());

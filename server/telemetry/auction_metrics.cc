@@ -49,6 +49,15 @@ void AddAuctions(Page& page, const std::vector<std::string>& policies) {
               "Hide rates needed for candidates near the top, by whether the model had the ad.");
   page.Add(page.Sum([](auto& stats) { return &stats.known_ads; }), {{"result", "known"}});
   page.Add(page.Sum([](auto& stats) { return &stats.unknown_ads; }), {{"result", "unknown"}});
+  page.Family("adrank_unknown_features_total",
+              "Feature names that the model does not use, and values that it has not seen.");
+  for (const auto& side : {std::pair("user", &WorkerStats::unknown_user_features),
+                           {"ad", &WorkerStats::unknown_ad_features}}) {
+    page.Add(page.Sum([&](auto& stats) { return &(stats.*side.second).names; }),
+             {{"of", side.first}, {"part", "name"}});
+    page.Add(page.Sum([&](auto& stats) { return &(stats.*side.second).values; }),
+             {{"of", side.first}, {"part", "value"}});
+  }
 }
 
 }  // namespace adrank

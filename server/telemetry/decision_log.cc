@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/base/text.h"
+#include "core/model/feature_json.h"
 #include "server/process/threads.h"
 
 namespace adrank {
@@ -16,7 +17,8 @@ constexpr size_t kRingBytes = 4 << 20;
 constexpr std::string_view kColumns =
     "auction_id,app_id,floor_micros,date,request_id,policy,model_version,"
     "ad_id,advertiser_id,bid_micros,p_click,slot,price_micros,floor_cpm_micros,"
-    "bid_type,p_conversion,candidate_floor_micros,first_price,priority,exclusion_group\n";
+    "bid_type,p_conversion,candidate_floor_micros,first_price,priority,exclusion_group,"
+    "hide_propensity,user_features,ad_features\n";
 
 // A candidate's entry in an optional array, or an empty cell if the request had no such array.
 template <typename Array>
@@ -118,6 +120,13 @@ void DecisionLog::AppendRows(const v1::RankRequest& request, const v1::RankRespo
     const v1::Winner& winner = response.winners(slot);
     results[winner.index()] = fmt::format("{},{}", slot, winner.price_micros());
   }
+  std::vector<std::string> ad_features(results.size());
+  for (const v1::NewAd& ad : request.new_ads())
+    ad_features[ad.index()] = FeaturesToJson(ad.features());
+  const std::string propensity =
+      request.has_hide_propensity() ? fmt::format("{}", request.hide_propensity()) : "";
+  // These can be long, so only the auction's first row has them.
+  std::string user_features = FeaturesToJson(request.user_features());
   for (int i = 0; i < request.bids_micros_size(); ++i) {
     if (results[i].empty()) continue;
     rows += auction;
@@ -127,15 +136,19 @@ void DecisionLog::AppendRows(const v1::RankRequest& request, const v1::RankRespo
     // What the auction did not read may be anything, even NaN, and is left out.
     const bool sold = request.bids_micros(i) > 0;
     const v1::BidType type = request.bid_types().empty() ? v1::CPC : request.bid_types(i);
-    rows +=
-        fmt::format(",{},{},{},{},{},{},{},{},{},{},{}\n", CellOf(request.advertiser_ids(), i),
-                    request.bids_micros(i),
-                    sold && type != v1::CPM ? CellOf(request.click_probabilities(), i) : "",
-                    results[i], settings.floor_cpm_micros,
-                    sold && !request.bid_types().empty() ? v1::BidType_Name(type) : "",
-                    sold && type == v1::CPA ? CellOf(request.conversion_probabilities(), i) : "",
-                    CellOf(request.candidate_floors_micros(), i), CellOf(request.first_price(), i),
-                    CellOf(request.priorities(), i), CellOf(request.exclusion_groups(), i));
+    rows += fmt::format(
+        ",{},{},{},{},{},{},{},{},{},{},{},{},", CellOf(request.advertiser_ids(), i),
+        request.bids_micros(i),
+        sold && type != v1::CPM ? CellOf(request.click_probabilities(), i) : "", results[i],
+        settings.floor_cpm_micros,
+        sold && !request.bid_types().empty() ? v1::BidType_Name(type) : "",
+        sold && type == v1::CPA ? CellOf(request.conversion_probabilities(), i) : "",
+        CellOf(request.candidate_floors_micros(), i), CellOf(request.first_price(), i),
+        CellOf(request.priorities(), i), CellOf(request.exclusion_groups(), i), propensity);
+    AppendCsvField(std::exchange(user_features, ""), rows);
+    rows += ',';
+    AppendCsvField(ad_features[i], rows);
+    rows += '\n';
   }
 }
 

@@ -23,7 +23,12 @@ namespace {
 
 TEST(Ranker, AllocatesNothingOnceWarm) {
   for (const bool full : {false, true}) {
-    const Workload workload = {.ads = 1000, .apps = 5, .string_ids = full, .mixed_demand = full};
+    const Workload workload = {.ads = 1000,
+                               .apps = 5,
+                               .new_ads = 3,
+                               .string_ids = full,
+                               .in_context = true,
+                               .mixed_demand = full};
     const Snapshot snapshot = MakeSnapshot(
         workload.Model(),
         R"({"policies": {"a policy with a long name": {"hide_price_micros": 1000000}}})",

@@ -82,9 +82,8 @@ TEST(Ranker, ScoresANewAdFromItsFeaturesAndPrefersAKnownRate) {
       winner("new", R"({"format": " video", "spam": "0.5", "unused": "x"})").hide_rate(),
       over_users(-7 + 1 + 0.5 + 0.125));
   EXPECT_DOUBLE_EQ(winner("new", R"({"spam": "0.1"})").hide_rate(), over_users(-7 + 0.25 - 0.5));
-  EXPECT_DOUBLE_EQ(winner("new", R"({"format": "never seen"})").hide_rate(), over_users(-7));
   EXPECT_EQ(winner("new", R"({"spam": "0.1"})").hide_rate_source(), v1::AD_FEATURES);
-  EXPECT_EQ(winner("new", R"({"unused": "x"})").hide_rate_source(), v1::NETWORK_MEAN);
+  EXPECT_EQ(winner("new", R"({"format": ""})").hide_rate_source(), v1::NETWORK_MEAN);
   EXPECT_EQ(winner("calm", R"({"format": "video", "spam": "junk"})").hide_rate(), 0.0004);
 }
 
@@ -123,6 +122,8 @@ TEST(Ranker, AMalformedRequestNamesItsField) {
            {R"(, "winner_tokens": true, "app_id": "news")", "request_id has 0 bytes"},
            {R"(, "winner_tokens": true, "request_id": "r")", "app_id has 0 bytes"},
            {R"(, "tau": 1)", "tau is 1"},
+           {R"(, "hide_propensity": -1)", "hide_propensity is -1"},
+           {R"(, "hide_propensity": "NaN")", "hide_propensity is nan"},
            {R"(, "tau": "NaN")", "tau is nan"},
            {R"(, "slot_count": 0)", "slot_count is 0"},
            {R"(, "slot_count": 101)", "slot_count is 101"},

@@ -18,7 +18,16 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         index.apps.Find(app.app_id(), "").Advise(1000).accidental_probability.value_or(0);
     if (!(probability >= 0 && probability <= 1)) std::abort();
   }
-  const double rate = index.hide_rates.scorer().HideRate(std::vector<int>(), 0);
-  if (!(rate >= 0 && rate <= 1)) std::abort();
+  const HideRates& rates = index.hide_rates;
+  FeatureValues user;
+  for (const auto& feature : model.feature_model().context().features())
+    user[feature.name()] = feature.levels().empty() ? "" : feature.levels(0).value();
+  const Impression impression = rates.contexts().Score("", user);
+  const auto check = [](double rate) {
+    if (!(rate >= 0 && rate <= 1)) std::abort();
+  };
+  const Levels levels = rates.scorer().LevelsOf({}).value();
+  check(impression.RateOf(rates.scorer().HideRate(levels), levels));
+  for (const v1::Ad& ad : model.ads()) check(impression.RateOf(*rates.Find(ad.ad_id())));
   return 0;
 }

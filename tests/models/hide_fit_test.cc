@@ -97,7 +97,8 @@ TEST_F(HideRates, TheServerScoresANewAdLikeAnAdOfTheTableThatWasNeverShown) {
     const HideFit fit = Fit({estimator, "", "category:format+spam"});
     const auto ad = FromJson<v1::NewAd>(
         R"({"features": {"category": "loans", "format": "video", "spam": "0.83"}})");
-    EXPECT_NEAR(FeatureScorer(fit.feature_model).HideRate(ad).value() / fit.rates.back(), 1, 1e-6);
+    const FeatureScorer scorer(fit.feature_model);
+    EXPECT_NEAR(scorer.HideRate(scorer.LevelsOf(ad).value()) / fit.rates.back(), 1, 1e-6);
   }
 }
 
