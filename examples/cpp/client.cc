@@ -19,10 +19,16 @@ namespace api = adrank::v1;
 using namespace std::chrono_literals;
 using Clock = std::chrono::system_clock;
 
+// $1 for a thousand impressions. Without a floor, a weak rival can set a price of almost nothing.
+constexpr int64_t kFloorCpmMicros = 1'000'000;
+
 struct Ad {
-  double ecpi() const { return static_cast<double>(bid_micros) * click_probability; }
+  // What one micro of bid is expected to cost per impression.
+  double ecpi_per_micro() const { return bid_type == api::CPM ? 0.001 : click_probability; }
+  double ecpi() const { return static_cast<double>(bid_micros) * ecpi_per_micro(); }
 
   std::string ad_id;
+  api::BidType bid_type;  // CPC or CPM.
   int64_t bid_micros;
   double click_probability;
 };
@@ -30,7 +36,7 @@ struct Ad {
 struct Impression {
   Ad ad;
   int64_t price_micros;
-  std::string billing_token;
+  std::string billing_token;  // Empty after a fallback.
 };
 
 // Round-robins over the healthy replicas behind `target`, and retries on another.
@@ -46,10 +52,12 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& target, const std::str
 }
 
 std::optional<Impression> SecondPrice(std::vector<Ad> ads) {
+  constexpr double kFloor = kFloorCpmMicros / 1000.0;
+  std::erase_if(ads, [](const Ad& ad) { return ad.ecpi() < kFloor; });
   if (ads.empty()) return std::nullopt;
   std::ranges::sort(ads, std::greater(), &Ad::ecpi);
-  const int64_t price =
-      ads.size() > 1 ? std::llround(ads[1].ecpi() / ads[0].click_probability) : ads[0].bid_micros;
+  const double rival = ads.size() > 1 ? ads[1].ecpi() : kFloor;
+  const auto price = static_cast<int64_t>(std::ceil(rival / ads[0].ecpi_per_micro()));
   return Impression{ads[0], std::min(price, ads[0].bid_micros), ""};
 }
 
@@ -58,8 +66,11 @@ std::optional<Impression> Rank(api::AdService::Stub& stub, const std::string& re
   api::RankRequest request;
   request.set_request_id(request_id);
   request.set_app_id(app_id);
+  request.set_floor_cpm_micros(kFloorCpmMicros);
+  request.set_winner_tokens(true);
   for (const Ad& ad : ads) {
     request.add_ad_ids(ad.ad_id);
+    request.add_bid_types(ad.bid_type);
     request.add_bids_micros(ad.bid_micros);
     request.add_click_probabilities(ad.click_probability);
   }
@@ -73,7 +84,7 @@ std::optional<Impression> Rank(api::AdService::Stub& stub, const std::string& re
   }
   if (response.winners().empty()) return std::nullopt;
   const api::Winner& winner = response.winners(0);
-  return Impression{ads[winner.index()], winner.price_micros(), response.billing_token()};
+  return Impression{ads[winner.index()], winner.price_micros(), winner.billing_token()};
 }
 
 // Empty if the click was not charged. Queue it and try again: never guess at money.
@@ -81,8 +92,9 @@ std::optional<int64_t> Bill(api::AdService::Stub& stub, const std::string& app_i
                             Impression& shown, std::optional<int64_t> dwell_ms) {
   api::BillRequest request;
   api::Click& click = *request.add_clicks();
+  // With a winner's token, Bill needs neither the app nor the price. After a fallback it does.
   click.set_app_id(app_id);
-  click.set_cpc_micros(shown.price_micros);
+  click.set_cpc_micros(shown.ad.bid_type == api::CPC ? shown.price_micros : 0);
   click.set_billing_token(shown.billing_token);
   if (dwell_ms) click.set_dwell_ms(*dwell_ms);
   grpc::ClientContext context;
@@ -100,8 +112,10 @@ std::optional<int64_t> Bill(api::AdService::Stub& stub, const std::string& app_i
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
   api::AdService::Stub stub(Connect(argv[1], argv[2]));
-  std::optional<Impression> shown =
-      Rank(stub, "request-1", "news", {{"a1", 500'000, 0.02}, {"a2", 510'000, 0.02}});
+  std::optional<Impression> shown = Rank(stub, "request-1", "news",
+                                         {{"a1", api::CPC, 500'000, 0.02},
+                                          {"a2", api::CPC, 510'000, 0.02},
+                                          {"a3", api::CPM, 3'000'000, 0}});
   if (!shown) return 0;
   std::cout << "Showing " << shown->ad.ad_id << " at " << shown->price_micros
             << " micros a click\n";

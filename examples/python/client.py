@@ -8,8 +8,9 @@ Generate the stubs first:
 """
 
 import contextlib
+import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import grpc
@@ -19,23 +20,35 @@ from adrank.v1 import ad_service_pb2_grpc as stubs
 # Rank is on the page's critical path. Bill is not.
 RANK_DEADLINE_SECONDS = 0.05
 BILL_DEADLINE_SECONDS = 2.0
+# $1 for a thousand impressions. Without a floor, a weak rival can set a price of almost nothing.
+FLOOR_CPM_MICROS = 1_000_000
 
 
 @dataclass
 class Ad:
     ad_id: str
+    bid_type: str  # "CPC" or "CPM".
     bid_micros: int
     click_probability: float
+    features: dict[str, str] = field(default_factory=dict)
+
+    def ecpi(self, micros: int) -> float:
+        """What a bid of so many micros is expected to cost per impression."""
+        return micros / 1000 if self.bid_type == "CPM" else micros * self.click_probability
 
 
 @dataclass
 class Impression:
     ad: Ad
     price_micros: int
-    billing_token: str
+    billing_token: str  # Empty after a fallback.
+
+    @property
+    def cpc_micros(self) -> int:
+        return self.price_micros if self.ad.bid_type == "CPC" else 0
 
 
-def connect(target: str) -> grpc.Channel:
+def connect(target: str) -> stubs.AdServiceStub:
     """Round-robins over the healthy replicas behind `target`, and retries on another."""
     config = (Path(__file__).parent.parent / "service_config.json").read_text()
     # In production, this is grpc.secure_channel with a client certificate.
@@ -43,72 +56,68 @@ def connect(target: str) -> grpc.Channel:
     # Connect now, or the first impression would spend its deadline on that.
     with contextlib.suppress(grpc.FutureTimeoutError):
         grpc.channel_ready_future(channel).result(timeout=2)
-    return channel
+    return stubs.AdServiceStub(channel)
 
 
-def rank(
-    stub: stubs.AdServiceStub, request_id: str, app_id: str, ads: list[Ad]
-) -> Impression | None:
+def rank(stub: stubs.AdServiceStub, context: api.RankRequest, ads: list[Ad]) -> list[Impression]:
+    """`context` has the request's id, its app and its slot count."""
     request = api.RankRequest(
-        request_id=request_id,
-        app_id=app_id,
         ad_ids=[ad.ad_id for ad in ads],
+        bid_types=[ad.bid_type for ad in ads],
         bids_micros=[ad.bid_micros for ad in ads],
         click_probabilities=[ad.click_probability for ad in ads],
+        new_ads=[api.NewAd(index=i, features=ad.features) for i, ad in enumerate(ads)],
+        floor_cpm_micros=FLOOR_CPM_MICROS,
+        winner_tokens=True,
     )
+    request.MergeFrom(context)
     try:
-        response = stub.Rank(request, timeout=RANK_DEADLINE_SECONDS)
+        winners = stub.Rank(request, timeout=RANK_DEADLINE_SECONDS).winners
     except grpc.RpcError as error:
         print(f"Rank failed ({error.code().name}), so this is a plain second-price auction")
-        return second_price(ads)
-    if not response.winners:
-        return None
-    winner = response.winners[0]
-    return Impression(ads[winner.index], winner.price_micros, response.billing_token)
+        return second_price(ads)[: context.slot_count]
+    return [Impression(ads[won.index], won.price_micros, won.billing_token) for won in winners]
 
 
-def second_price(ads: list[Ad]) -> Impression | None:
-    if not ads:
-        return None
-    best, *rest = sorted(ads, key=lambda ad: ad.bid_micros * ad.click_probability, reverse=True)
-    price = (
-        rest[0].bid_micros * rest[0].click_probability / best.click_probability
-        if rest
-        else best.bid_micros
-    )
-    return Impression(best, min(round(price), best.bid_micros), "")
+def second_price(ads: list[Ad]) -> list[Impression]:
+    """The ads by eCPI, each at the price that matches the next one, or the floor."""
+    floor = FLOOR_CPM_MICROS / 1000
+    ranked = [ad for ad in ads if ad.ecpi(ad.bid_micros) >= floor]
+    ranked.sort(key=lambda ad: ad.ecpi(ad.bid_micros), reverse=True)
+    rivals = [ad.ecpi(ad.bid_micros) for ad in ranked[1:]] + [floor]
+    return [
+        Impression(ad, min(math.ceil(rival / ad.ecpi(1)), ad.bid_micros), "")
+        for ad, rival in zip(ranked, rivals, strict=False)
+    ]
 
 
-def bill(stub: stubs.AdServiceStub, app_id: str, shown: Impression, dwell_ms: int | None) -> int:
+def bill(stub: stubs.AdServiceStub, click: api.Click) -> api.Charge:
     """Raises if the click was not charged. Queue it and try again: never guess at money."""
-    click = api.Click(
-        app_id=app_id,
-        cpc_micros=shown.price_micros,
-        dwell_ms=dwell_ms,
-        billing_token=shown.billing_token,
-    )
     charge = stub.Bill(api.BillRequest(clicks=[click]), timeout=BILL_DEADLINE_SECONDS).charges[0]
     if charge.HasField("error"):
         raise ValueError(charge.error.message)
-    # After a fallback there was no token. This one keeps later calls on the same terms.
-    shown.billing_token = charge.billing_token
-    return int(charge.charge_micros)
+    return charge
 
 
 def main() -> None:
-    stub = stubs.AdServiceStub(connect(sys.argv[1]))
-    shown = rank(stub, "request-1", "news", [Ad("a1", 500_000, 0.02), Ad("a2", 510_000, 0.02)])
-    if shown is None:
-        return
+    stub = connect(sys.argv[1])
+    ads = [
+        Ad("a1", "CPC", 500_000, 0.02),
+        Ad("a2", "CPC", 510_000, 0.02),
+        Ad("a3", "CPM", 3_000_000, 0),
+    ]
+    [shown] = rank(stub, api.RankRequest(request_id="request-1", app_id="news", slot_count=1), ads)
     print(f"Showing {shown.ad.ad_id} at {shown.price_micros} micros a click")
 
-    # The ledger has one entry per click, which is what keeps a click from being charged twice.
-    ledger = {"click-1": shown.price_micros}  # Reserved at the click.
+    # With a winner's token, Bill needs neither the app nor the price. After a fallback it does.
+    click = api.Click(app_id="news", cpc_micros=shown.cpc_micros, billing_token=shown.billing_token)
     try:
-        ledger["click-1"] = bill(stub, "news", shown, None)
-        print(f"No dwell in time: charged {ledger['click-1']}")
-        ledger["click-1"] = bill(stub, "news", shown, 900)
-        print(f"Dwell came late, 900 ms: charged {ledger['click-1']} instead")
+        charge = bill(stub, click)
+        print(f"No dwell in time: charged {charge.charge_micros}")
+        # The charge's token keeps a second call on the same terms. A ledger with one entry for each
+        # click, as in ledger.py, keeps the click from being charged twice.
+        click.billing_token, click.dwell_ms = charge.billing_token, 900
+        print(f"Dwell came late, 900 ms: charged {bill(stub, click).charge_micros} instead")
     except grpc.RpcError:
         print("Bill failed, so the price stays reserved")
 

@@ -1,11 +1,8 @@
 """The HTML reports, in a real browser."""
 
-import os
-
 import pytest
-from programs import FEEDBACK, adrank, need
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
+from browsers import chromium
+from programs import FEEDBACK, adrank
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
@@ -19,21 +16,7 @@ INK = """return Math.min(...[...document.querySelectorAll('canvas')].map(canvas 
 
 @pytest.fixture(scope="module")
 def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = need("chromium")
-    for flag in (
-        "headless",
-        "disable-gpu",
-        "disable-quic",
-        "no-first-run",
-        "disable-background-networking",
-        "disable-component-update",
-        "disable-sync",
-    ):
-        options.add_argument("--" + flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(service=Service(need("chromedriver")), options=options) as driver:
+    with chromium() as driver:
         yield driver
 
 
