@@ -1,11 +1,14 @@
 #!/usr/bin/env bash
-# Simulates logs, fits them, and shows the real server at work. With --keep it stays up.
+# Simulates logs, fits them, and shows the real server at work. With --keep it stays up, behind the
+# example ad server.
 set -euo pipefail
-PATH=${ADRANK_BUILD:-$(cd "$(dirname "$0")/.." && pwd)/build}/bin:$PATH
+root=$(cd "$(dirname "$0")/.." && pwd)
+PATH=${ADRANK_BUILD:-$root/build}/bin:$PATH
 
 folder=$(mktemp -d)
-server=
+server='' feed=
 stop() {
+  if [[ -n $feed ]]; then kill "$feed" 2>/dev/null || true; fi
   if [[ -n $server ]]; then kill -INT "$server" 2>/dev/null && wait "$server"; fi
   rm -rf "$folder"
 }
@@ -26,7 +29,9 @@ step "2. Start the server"
 ports=(--listen 127.0.0.1:0 --admin-listen 127.0.0.1:0 --metrics-listen 127.0.0.1:0)
 if [[ ${1:-} == --keep ]]; then ports=(); fi
 touch server.log
-adrank-server --model model.bin "${ports[@]}" 2>server.log &
+openssl rand -hex 32 >key
+echo '{"default": {"floor_cpm_micros": 1000000}}' >policy.json
+adrank-server --model model.bin --policy policy.json --billing-key-file key "${ports[@]}" 2>server.log &
 server=$!
 until [[ $(<server.log) =~ data=([^ ]+)\ admin=([^ ]+)\ metrics=([^ ]+) ]]; do
   kill -0 "$server" 2>/dev/null || { cat server.log >&2 && server= && exit 1; }
@@ -72,7 +77,12 @@ curl --silent --noproxy '*' "http://$metrics/metrics" |
   grep -E '^adrank_(requests|clicks|discounted_micros|hides_avoided|ecpi_given_up_micros|reloads)_total' | grep -v ' 0$'
 
 if [[ ${1:-} == --keep ]]; then
-  step "The server stays up until Ctrl-C. Its files are in $folder. Try:"
+  step "The server stays up until Ctrl-C, with its files in $folder. Try:"
   echo "build/bin/adrank call rank ${auction[*]} --explain"
+  echo "Or open the example ad server's feed, tap an ad, and come straight back."
+  protoc -I "$root/proto" --python_out=. --grpc_python_out=. \
+    --plugin=protoc-gen-grpc_python="$(command -v grpc_python_plugin)" "$root"/proto/adrank/v1/*.proto
+  PYTHONPATH=. /usr/bin/python3 -B "$root/examples/python/ad_server.py" --adrank "$data" --ledger ledger.db --port 0 &
+  feed=$!
   wait "$server"
 fi

@@ -16,7 +16,7 @@
 const STORAGE_KEY = 'adrank-visit';
 // A slow landing page keeps ours on the screen for some seconds. Beyond this, the click went
 // nowhere, and the user is leaving for some other reason.
-const LEAVE_WITHIN_MS = 10_000;
+const LEAVE_WITHIN_MS = 10 * 1000;
 
 /**
  * Call it once, on every page that a user may come back to. For each click on an element with
@@ -42,7 +42,7 @@ export function measureDwell(endpoint) {
   // Another page of ours in this tab may have reported the visit since.
   function recall() {
     try {
-      visit = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? JSON.stringify(visit));
+      visit = JSON.parse(sessionStorage.getItem(STORAGE_KEY) || JSON.stringify(visit));
     } catch {
       // The copy in memory remains.
     }
@@ -57,7 +57,7 @@ export function measureDwell(endpoint) {
   /** @param {number} time When the user came back. */
   function back(time) {
     recall();
-    if (!visit?.leftAt || document.hidden) return;
+    if (!visit || !visit.leftAt || document.hidden) return;
     const {token, clickedAt, leftAt} = visit;
     remember(null);
     // A return that began before the user left was a reload, or the clock was set back.

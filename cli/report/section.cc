@@ -47,11 +47,11 @@ std::string CellJson(const Cell& cell) {
 
 std::string SectionJson(const Section& section) {
   return fmt::format(
-      R"({{"title":{},"note":{},"header":{},"textColumns":{},"rows":{},"charts":{}}})",
+      R"({{"title":{},"note":{},"header":{},"textColumns":{},"rows":{},"charts":{},"warnsAbout":{}}})",
       JsonString(section.title), JsonString(section.note),
       JsonArray(section.table.header, JsonString), section.table.text_columns,
       JsonArray(section.table.rows, [](const auto& row) { return JsonArray(row, CellJson); }),
-      JsonArray(section.charts, ChartJson));
+      JsonArray(section.charts, ChartJson), JsonArray(section.warns_about, JsonString));
 }
 
 }  // namespace

@@ -22,7 +22,9 @@ struct Series {
 };
 
 struct Chart {
-  std::string name;  // A section with several charts shows one at a time, picked by this.
+  // A section with several charts shows one at a time, picked by this. A table row that starts with
+  // this name links to the chart.
+  std::string name;
   std::string x_title;
   std::string y_title;
   bool log_x = false;
@@ -35,6 +37,8 @@ struct Section {
   TextTable table = {};
   std::vector<Chart> charts = {};
   bool detail = false;  // Left off the terminal unless asked for.
+  // The apps or ads that this section warns about. The page marks their rows in every table.
+  std::vector<std::string> warns_about = {};
 };
 
 // Without `details`, long tables are cut short and sections of detail are left out.

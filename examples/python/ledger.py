@@ -8,7 +8,6 @@ import sqlite3
 import sys
 import threading
 from pathlib import Path
-from typing import Any
 
 # An impression has at most one click and one charge, so nothing that is sent twice can cost twice.
 SCHEMA = """
@@ -49,7 +48,7 @@ class Ledger:
         self._database.row_factory = sqlite3.Row
         self._database.executescript(SCHEMA)
 
-    def run(self, statement: str, **values: Any) -> list[sqlite3.Row]:
+    def run(self, statement: str, **values: object) -> list[sqlite3.Row]:
         with self._lock:
             return self._database.execute(statement, values).fetchall()
 

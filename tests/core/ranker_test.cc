@@ -184,11 +184,10 @@ TEST(Ranker, FillsSlotsByTierAndPricesEachWinnerInItsOwnUnit) {
                        response.explanation().prices(slot).basis());
   }
   // The second price is set by a member of the winner's own group, and the third by the floor.
-  EXPECT_THAT(
-      sales,
-      ElementsAre(std::tuple(0, 2'000'000, v1::FIRST_PRICE_CANDIDATE),
-                  testing::FieldsAre(1, testing::AnyOf(10'000'000, 10'000'001), v1::BEAT_RIVAL),
-                  std::tuple(3, 2'500'000, v1::FLOOR), std::tuple(5, 0, v1::HOUSE_AD)));
+  EXPECT_THAT(sales,
+              ElementsAre(std::tuple(0, 2'000'000, v1::FIRST_PRICE_CANDIDATE),
+                          std::tuple(1, 10'000'001, v1::BEAT_RIVAL),
+                          std::tuple(3, 2'500'000, v1::FLOOR), std::tuple(5, 0, v1::HOUSE_AD)));
   EXPECT_EQ(response.explanation().candidates(2).outcome(), v1::SAME_GROUP_WON);
   EXPECT_EQ(response.rejected(0).index(), 4);
   EXPECT_EQ(response.rejected(0).reason(), v1::BELOW_FLOOR);
