@@ -2,8 +2,11 @@
 
 #include "cli/log_flags.h"
 #include "cli/output.h"
+#include "cli/report/invoice_text.h"
+#include "cli/result_format.h"
 #include "cli/subcommands.h"
 #include "core/model/model_file.h"
+#include "models/logs/log_writer.h"
 
 namespace adrank {
 namespace {
@@ -15,8 +18,9 @@ struct InvoiceFlags {
   std::string trial_model;
   std::string policy;
   std::string key_file;
-  std::string charges;
   std::string totals;
+  std::string breakdown;
+  ResultFormat format;
 };
 
 absl::StatusOr<Snapshot> LoadSnapshot(const InvoiceFlags& flags) {
@@ -39,43 +43,31 @@ absl::StatusOr<Snapshot> LoadSnapshot(const InvoiceFlags& flags) {
   return snapshot;
 }
 
+absl::Status WriteTable(const std::string& path, std::string (*render)(const v1::InvoiceResult&),
+                        const v1::InvoiceResult& result) {
+  if (path.empty()) return absl::OkStatus();
+  ADRANK_ASSIGN_OR_RETURN(LogWriter file, LogWriter::Create(path));
+  file.Write(render(result));
+  return file.Commit();
+}
+
 absl::Status RunInvoice(InvoiceFlags& flags) {
   InvoiceOptions& options = flags.invoice;
   ADRANK_ASSIGN_OR_RETURN(options.logs, flags.logs.Options());
+  const std::vector<std::string> outputs = {options.charges_path, flags.totals, flags.breakdown};
   ADRANK_RETURN_IF_ERROR(CheckOutputs(
-      {flags.charges, flags.totals},
-      {options.paths, {flags.model, flags.trial_model, flags.policy, flags.key_file}}));
+      outputs, {options.paths, {flags.model, flags.trial_model, flags.policy, flags.key_file}}));
+  ADRANK_RETURN_IF_ERROR(LogWriter::CheckCsvName(options.charges_path, /*or_parquet=*/true));
+  for (const std::string& path : {flags.totals, flags.breakdown}) {
+    ADRANK_RETURN_IF_ERROR(LogWriter::CheckCsvName(path, /*or_parquet=*/false));
+  }
   ADRANK_ASSIGN_OR_RETURN(const Snapshot snapshot, LoadSnapshot(flags));
   options.tokens_only = flags.model.empty();
-  std::optional<AtomicFile> charges;
-  if (!flags.charges.empty()) {
-    ADRANK_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(flags.charges));
-    charges.emplace(std::move(file));
-  }
-  ADRANK_ASSIGN_OR_RETURN(const Invoice invoice,
-                          MakeInvoice(snapshot, options, charges ? &*charges : nullptr));
-  if (charges) ADRANK_RETURN_IF_ERROR(charges->Commit());
-  if (!flags.totals.empty())
-    ADRANK_RETURN_IF_ERROR(WriteFile(flags.totals, invoice.ToTable(true).ToCsv()));
-
-  std::string text = invoice.explanation;
-  if (text.empty()) {
-    text = fmt::format(
-        "{}\n\n{}\nMoney is in currency units. `charged` is by each click's own rule, and the next "
-        "four by one rule for all.\n",
-        DescribeRows("click log", invoice.rows), invoice.ToTable(false).ToText(40));
-    if (invoice.all.unknown_app_clicks > 0) {
-      text += fmt::format(
-          "Clicks of apps that the model does not know, which have no discount factor: {}.\n",
-          WithCommas(invoice.all.unknown_app_clicks));
-    }
-    if (invoice.all.LossAvoided() >= 0) {
-      text += fmt::format(
-          "Discounting accidental clicks avoids {} of the loss that waiving them would bring.\n",
-          Percent(invoice.all.LossAvoided()));
-    }
-  }
-  Print(text, flags.charges == "-" || flags.totals == "-");
+  ADRANK_ASSIGN_OR_RETURN(const v1::InvoiceResult result, MakeInvoice(snapshot, options));
+  ADRANK_RETURN_IF_ERROR(WriteTable(flags.totals, TotalsCsv, result));
+  ADRANK_RETURN_IF_ERROR(WriteTable(flags.breakdown, BreakdownCsv, result));
+  flags.format.Print(
+      result, [&] { return InvoiceText(result); }, std::ranges::count(outputs, "-") > 0);
   return absl::OkStatus();
 }
 
@@ -87,7 +79,7 @@ void AddInvoice(Command program) {
   const auto flags = std::make_shared<InvoiceFlags>();
   command
       .Add("--clicks", flags->invoice.paths,
-           "Click logs: app_id, cpc_micros, and dwell_ms or dwell_s")
+           "Click logs: dwell_ms or dwell_s, and app_id and cpc_micros or a winner's billing_token")
       .Shown("FILE")
       .Required();
   command.Add("--model", flags->model, "The model for the clicks that have no billing_token")
@@ -97,17 +89,30 @@ void AddInvoice(Command program) {
       .Shown("FILE");
   command.Add("--billing-key-file", flags->key_file, "The server's keys, if it signs tokens")
       .Shown("FILE");
-  command.Add("--by", flags->invoice.group_by, "Columns to total by, besides app_id")
+  command.Add("--by", flags->invoice.group_by, "Columns to total by, each alone and all together")
       .Shown("COLUMN")
       .Commas();
-  command.Add("--out", flags->charges, "A CSV file of each click's charge to write, for programs")
+  command
+      .Add("--out", flags->invoice.charges_path,
+           "A file of each click's charge to write, for programs: .csv, .csv.gz, .csv.zst or "
+           ".parquet")
       .Shown("FILE");
-  command.Add("--totals", flags->totals, "A CSV file of the totals to write, for spreadsheets")
+  command
+      .Flag("--keep-columns", flags->invoice.keep_columns, "Add the log's other columns to --out")
+      .Needs("--out");
+  command
+      .Add("--totals", flags->totals,
+           "A CSV file of the totals by each column alone to write, for spreadsheets")
+      .Shown("FILE");
+  command
+      .Add("--breakdown", flags->breakdown,
+           "A CSV file to write with a row for each combination of the values of --by")
       .Shown("FILE");
   command
       .Add("--explain", flags->invoice.explain_click_id,
            "Print the arithmetic of this click instead of the totals")
       .Shown("CLICK_ID");
+  flags->format.AddTo(command);
   flags->logs.AddTo(command);
   command.Run([flags] { return RunInvoice(*flags); });
 }

@@ -1,5 +1,6 @@
 #include "cli/log_flags.h"
 
+#include <absl/strings/str_split.h>
 #include <tbb/global_control.h>
 
 #include "cli/output.h"
@@ -9,8 +10,18 @@ namespace adrank {
 
 void LogFlags::AddTo(Command command) {
   command.Group("Reading logs");
-  command.Add("--column", columns_, "Read one of our columns from one of yours: ad_id=creative")
+  command
+      .Add("--column", columns_,
+           "Read one of our columns from one of yours: ad_id=creative, or ad_id=ad.id in nested "
+           "data. With nothing after the =, the logs do not have it")
       .Shown("OURS=YOURS");
+  command.Add("--set", constants_, "The value of a column in the files that lack it: app_id=news")
+      .Shown("COLUMN=VALUE");
+  command
+      .Add("--header", headers_,
+           "The columns of CSV files that have no header: app_id,ad_id,dwell_ms. Give one list for "
+           "each kind of log")
+      .Shown("LIST");
   const auto add_date = [&](const std::string& name, std::optional<std::chrono::sys_days>& day,
                             const std::string& help) {
     command
@@ -35,6 +46,18 @@ void LogFlags::AddTo(Command command) {
   command.Choice<DateOrder>("--date-order", options_.date_order,
                             {{"dmy", DateOrder::kDayFirst}, {"mdy", DateOrder::kMonthFirst}},
                             "Settles dates such as 04/05/2022");
+  command.Choice<Quotes>(
+      "--quotes", options_.quotes,
+      {{"doubled", Quotes::kDoubled}, {"backslash", Quotes::kBackslash}, {"none", Quotes::kNone}},
+      "Settles how CSV writes a quote inside a quoted field, or that it quotes none");
+  command.Choice<TotalRows>(
+      "--total-rows", options_.total_rows,
+      {{"refuse", TotalRows::kRefuse}, {"skip", TotalRows::kSkip}, {"keep", TotalRows::kKeep}},
+      "What to do with a row that has a cell such as Total");
+  command
+      .Add("--anonymous-user", options_.anonymous_users,
+           "A user_id that stands for many users, besides 0, all zeros and the like")
+      .Shown("ID");
   command.Flag("--trust-dwell-unit", options_.trust_dwell_unit,
                "Accept dwell whose size suggests the other unit");
   command.Add("--threads", threads_, "How many to use (default: all cores). The result is the same")
@@ -46,7 +69,9 @@ absl::StatusOr<LogOptions> LogFlags::Options() {
     thread_limit_ = std::make_shared<tbb::global_control>(
         tbb::global_control::max_allowed_parallelism, threads_);
   if (options_.until && options_.since > options_.until) return Invalid("--since is after --until");
-  ADRANK_ASSIGN_OR_RETURN(options_.columns, ColumnMap::Parse(columns_));
+  ADRANK_ASSIGN_OR_RETURN(options_.columns, ColumnMap::Parse(columns_, constants_));
+  options_.headers.clear();
+  for (const std::string& list : headers_) options_.headers.push_back(absl::StrSplit(list, ','));
   options_.progress = ShowProgress;
   return options_;
 }

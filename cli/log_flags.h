@@ -21,6 +21,8 @@ class LogFlags {
  private:
   LogOptions options_;
   std::vector<std::string> columns_;
+  std::vector<std::string> constants_;
+  std::vector<std::string> headers_;
   int threads_ = 0;
   std::shared_ptr<void> thread_limit_;
 };

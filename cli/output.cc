@@ -2,16 +2,35 @@
 
 #include <unistd.h>
 
-#include <chrono>
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
 #include "core/base/file.h"
 #include "core/model/model_file.h"
+#include "models/logs/log_files.h"
 
 namespace adrank {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+// Whether reading `input`, which may be a folder or standard input, would read the file `output`.
+bool Holds(const std::string& input, const std::string& output) {
+  std::error_code ignored;
+  if (!fs::exists(output, ignored)) return false;
+  if (!fs::is_directory(input, ignored)) {
+    return fs::equivalent(input == "-" ? "/dev/stdin" : input, output, ignored);
+  }
+  // A folder that cannot be listed is refused when it is read, before anything is written.
+  const absl::StatusOr<std::vector<LogFile>> files = ListLogFiles({&input, 1});
+  return files.ok() && std::ranges::any_of(*files, [&](const LogFile& file) {
+           return fs::equivalent(file.path, output, ignored);
+         });
+}
+
+}  // namespace
 
 void ShowProgress(std::string_view task, double share) {
   static const bool terminal = isatty(STDERR_FILENO) != 0;
@@ -31,17 +50,21 @@ void Print(std::string_view text, bool aside) {
 absl::Status CheckOutputs(const std::vector<std::string>& outputs,
                           std::initializer_list<std::vector<std::string>> inputs) {
   std::error_code ignored;
-  const auto real = [&](const std::string& path) {
-    return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
-  };
   std::set<fs::path> taken;
-  for (const std::vector<std::string>& paths : inputs) {
-    for (const std::string& path : paths) taken.insert(real(path));
-  }
   for (const std::string& path : outputs) {
-    if (path.empty() || path == "-" || fs::is_other(path, ignored)) continue;
-    if (!taken.insert(real(path)).second)
-      return Invalid("{} is also an input, or another output; name a new file", path);
+    if (path.empty() || (AtomicFile::IsWrittenInPlace(path) && !fs::is_directory(path, ignored))) {
+      continue;
+    }
+    if (!taken.insert(fs::weakly_canonical(fs::absolute(path, ignored), ignored)).second) {
+      return Invalid("{} is named as two outputs; give each a file of its own", path);
+    }
+    const auto holds_it = [&](const std::string& input) { return Holds(input, path); };
+    for (const std::vector<std::string>& paths : inputs) {
+      if (std::ranges::any_of(paths, holds_it)) {
+        return Invalid("{} is also an input; name a new file, outside the folders that are read",
+                       path);
+      }
+    }
     ADRANK_RETURN_IF_ERROR(AtomicFile::Create(path).status());
   }
   return absl::OkStatus();

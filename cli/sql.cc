@@ -1,3 +1,5 @@
+#include "models/logs/sql.h"
+
 #include <fmt/format.h>
 
 #include "cli/log_flags.h"
@@ -5,7 +7,6 @@
 #include "cli/subcommands.h"
 #include "core/base/text.h"
 #include "models/dwell/click_log.h"
-#include "models/logs/layout.h"
 
 namespace adrank {
 namespace {
@@ -41,12 +42,14 @@ absl::Status PrintQuery(const SqlFlags& flags, const Schema& schema,
     if (given > 1)
       return Invalid("give {} or {}, not both", schema.columns[choices[0]],
                      schema.columns[choices[1]]);
+    if (given > 0) continue;
     for (const int i : choices) {
-      if (given == 0 && (choices.size() == 1 || schema.columns[i] == usual_choice))
-        names[i] = schema.columns[i];
+      if (choices.size() == 1 || schema.columns[i] == usual_choice) names[i] = schema.columns[i];
     }
   }
-  Print(schema.reduce(SqlTableName(flags.engine, flags.table), names) + "\n");
+  GroupQuery query(flags.engine, SqlTableName(flags.table, flags.engine), schema, names);
+  ADRANK_RETURN_IF_ERROR(schema.reduce(query));
+  Print(query.ToString() + "\n");
   return absl::OkStatus();
 }
 
@@ -71,8 +74,8 @@ void AddSql(Command program) {
   const auto clicks = std::make_shared<SqlFlags>();
   clicks->table = "clicks";
   Command for_clicks = sql.Subcommand("clicks", "For a click log");
-  AddFlags(for_clicks, *clicks, "dwell_s, clicks, segment, date, converted, cpc_micros");
-  for_clicks.Run([=] { return PrintQuery(*clicks, ClickSchema(clicks->engine), "dwell_ms"); });
+  AddFlags(for_clicks, *clicks, "dwell_s, click_id, clicks, segment, date, converted, cpc_micros");
+  for_clicks.Run([=] { return PrintQuery(*clicks, ClickSchema(), "dwell_ms"); });
 
   const auto feedback = std::make_shared<SqlFlags>();
   feedback->table = "feedback";

@@ -1,6 +1,7 @@
 #include "cli/report/warnings.h"
 
 #include "cli/report/click_warnings.h"
+#include "cli/report/invoice_text.h"
 #include "cli/report/log_text.h"
 
 namespace adrank {
@@ -13,6 +14,9 @@ std::string WarningText(const v1::Warning& warning) {
     case v1::Warning::SIMILAR_COLUMN_NOT_READ:
     case v1::Warning::SHARED_USER_ID:
       return LogWarningText(warning);
+    case v1::Warning::CLICKS_OF_UNKNOWN_APPS:
+    case v1::Warning::TOKEN_AGE_NOT_CHECKED:
+      return InvoiceWarningText(warning);
     default:
       return v1::Warning::Code_Name(warning.code());
   }

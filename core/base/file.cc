@@ -14,12 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::Status FileError(std::string_view verb, const fs::path& path, int error) {
-  return {
-      error == ENOENT ? absl::StatusCode::kNotFound : absl::StatusCode::kFailedPrecondition,
-      fmt::format("cannot {} {}: {}", verb, path.string(), std::generic_category().message(error))};
-}
-
 // Makes a rename outlast a power cut. Some file systems cannot, which is no reason to fail.
 void SyncFolderOf(const fs::path& path) {
   const int folder = open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -28,7 +22,25 @@ void SyncFolderOf(const fs::path& path) {
   close(folder);
 }
 
+std::string PathOfDescriptor(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+// Returns -1 if the file system has no such files, or if there is no /proc by which to name one.
+int OpenWithoutName(const fs::path& folder) {
+  const int file = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+  if (file < 0 || access(PathOfDescriptor(file).c_str(), F_OK) == 0) return file;
+  close(file);
+  return -1;
+}
+
 }  // namespace
+
+absl::Status FileError(std::string_view verb, const fs::path& path, int error) {
+  absl::StatusCode code = absl::ErrnoToStatusCode(error);
+  if (code == absl::StatusCode::kUnknown) code = absl::StatusCode::kUnavailable;
+  if (code == absl::StatusCode::kInvalidArgument) code = absl::StatusCode::kFailedPrecondition;
+  return {code, fmt::format("cannot {} {}: {}", verb, path.string(),
+                            std::generic_category().message(error))};
+}
 
 absl::StatusOr<std::string> ReadFile(const fs::path& path) {
   constexpr size_t kLimit = size_t{1} << 31;
@@ -54,11 +66,15 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path) {
   return Invalid("{} is past the limit of 2 GiB", path.string());
 }
 
-absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& path) {
+bool AtomicFile::IsWrittenInPlace(const fs::path& path) {
   struct stat existing = {};
-  const bool exists = path != "-" && stat(path.c_str(), &existing) == 0;
-  if (path == "-" || (exists && !S_ISREG(existing.st_mode))) {
-    std::FILE* stream = exists ? std::fopen(path.c_str(), "we") : fdopen(dup(STDOUT_FILENO), "w");
+  return path == "-" || (stat(path.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode));
+}
+
+absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& path) {
+  if (IsWrittenInPlace(path)) {
+    std::FILE* stream =
+        path == "-" ? fdopen(dup(STDOUT_FILENO), "w") : std::fopen(path.c_str(), "we");
     if (stream == nullptr) return FileError("write", path, errno);
     return AtomicFile(path, {}, stream);
   }
@@ -68,10 +84,14 @@ absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& path) {
   const fs::path temporary =
       target.parent_path() /
       fmt::format(".{}.{:08x}.tmp", target.filename().string(), std::random_device()());
-  std::FILE* stream = std::fopen(temporary.c_str(), "wxe");
+  const int unnamed = OpenWithoutName(target.parent_path());
+  std::FILE* stream = unnamed >= 0 ? fdopen(unnamed, "w") : std::fopen(temporary.c_str(), "wxe");
   if (stream == nullptr) return FileError("write", path, errno);
   AtomicFile file(target, temporary, stream);
-  if (exists && fchmod(fileno(stream), existing.st_mode & ACCESSPERMS) != 0) {
+  file.has_name_ = unnamed < 0;
+  struct stat existing = {};
+  if (stat(target.c_str(), &existing) == 0 &&
+      fchmod(fileno(stream), existing.st_mode & ACCESSPERMS) != 0) {
     return FileError("write", path, errno);
   }
   return file;
@@ -83,12 +103,13 @@ AtomicFile::AtomicFile(fs::path path, fs::path temporary, std::FILE* stream)
 AtomicFile::AtomicFile(AtomicFile&& other) noexcept
     : path_(std::move(other.path_)),
       temporary_(std::exchange(other.temporary_, {})),
+      has_name_(std::exchange(other.has_name_, false)),
       stream_(std::exchange(other.stream_, nullptr)),
       write_error_(other.write_error_) {}
 
 AtomicFile::~AtomicFile() {
   if (stream_ != nullptr) std::fclose(stream_);
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (has_name_) unlink(temporary_.c_str());
 }
 
 void AtomicFile::Write(std::string_view bytes) {
@@ -102,9 +123,14 @@ absl::Status AtomicFile::Commit() {
   if (write_error_ != 0) return FileError("write", path_, write_error_);
   if (std::fflush(stream_) != 0) return FileError("write", path_, errno);
   if (temporary_.empty()) return absl::OkStatus();
-  if (fsync(fileno(stream_)) != 0 || std::rename(temporary_.c_str(), path_.c_str()) != 0) {
+  if (fsync(fileno(stream_)) != 0) return FileError("write", path_, errno);
+  // A link cannot replace a file, so it goes by way of the temporary name.
+  has_name_ = has_name_ || linkat(AT_FDCWD, PathOfDescriptor(fileno(stream_)).c_str(), AT_FDCWD,
+                                  temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  if (!has_name_ || std::rename(temporary_.c_str(), path_.c_str()) != 0) {
     return FileError("write", path_, errno);
   }
+  has_name_ = false;
   temporary_.clear();
   SyncFolderOf(path_);
   return absl::OkStatus();

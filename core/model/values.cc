@@ -42,11 +42,11 @@ double ReadAs(const std::string& text, char mark, char group) {
 }  // namespace
 
 bool IsMissing(std::string_view text) {
-  static constexpr std::array<std::string_view, 10> kSpellings = {
-      "NULL", "null", "Null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan"};
+  static constexpr std::array<std::string_view, 12> kSpellings = {
+      "NULL", "null", "Null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "-nan", "--"};
   if (text.empty()) return true;
   const char first = text.front();
-  return (first == 'N' || first == 'n' || first == '\\' || first == '#') &&
+  return (first == 'N' || first == 'n' || first == '\\' || first == '#' || first == '-') &&
          std::ranges::find(kSpellings, text) != kSpellings.end();
 }
 

@@ -2,121 +2,108 @@
 
 #include "core/model/limits.h"
 #include "models/dwell/dwell_bins.h"
-#include "models/logs/dwell_column.h"
+#include "models/logs/click_reader.h"
 
 namespace adrank {
 namespace {
 
-struct ClickColumns {
-  Schema schema = {.what = "click log"};
-  int app = schema.Require("app_id");
-  int ad = schema.Require("ad_id");
-  DwellColumn dwell{schema};
-  int clicks = schema.Add("clicks");
-  int segment = schema.Add("segment");
-  int date = schema.Add("date");
-  int converted = schema.Add("converted");
-  int cpc = schema.Add("cpc_micros");
-};
+const ClickColumns& FitColumns();
 
-// Long dwell becomes the lower edge of its bin. All else, faults included, stays as it is.
-std::string BinnedDwell(const GroupQuery& query, const std::string& column, int unit_ms) {
-  const std::string milliseconds =
-      fmt::format("floor({} * {} + 1e-6)", query.Number(column), unit_ms);
-  std::string sql = fmt::format("CASE WHEN isnan({0}) OR {0} > 1e12 THEN {1}", query.Number(column),
-                                query.Text(column));
+// Long dwell becomes the lower edge of its bin, and negative dwell -1. All else, faults included,
+// stays as it is, and so does the dwell of a row that is not summed.
+void KeyByDwell(const DwellColumn& dwell, const std::string& is_summed, GroupQuery& query) {
+  const bool in_seconds = !query.Has(dwell.milliseconds());
+  const int column = in_seconds ? dwell.seconds() : dwell.milliseconds();
+  const int unit_ms = in_seconds ? 1000 : 1;
+  // By way of its text, a 32-bit 12.3 stays 12.3.
+  if (in_seconds) query.Replace(column, query.Text(column));
+  const std::string number = query.Let("dwell", query.Number(column));
+  const std::string milliseconds = query.Let(
+      "ms",
+      fmt::format("CASE WHEN abs({0}) <= 1e12 THEN floor({0} * {1} + 1e-6) END", number, unit_ms));
+  std::string sql = fmt::format(
+      "CASE WHEN {0} IS NULL OR NOT {4} THEN {1}\n       WHEN {2} < 0 THEN '-1'\n       WHEN {0} < "
+      "{3} THEN {1}",
+      milliseconds, query.Text(column), number, kExactBelowMs, is_summed);
   for (auto edge = DwellEdgesMs().rbegin(); *edge >= kExactBelowMs; ++edge) {
     sql += fmt::format("\n       WHEN {} >= {} THEN '{}'", milliseconds, *edge,
                        (*edge + 999) / 1000 * 1000 / unit_ms);
   }
-  return sql + fmt::format("\n       ELSE {} END", query.Text(column));
+  query.Key(sql + " END", FitColumns().schema.columns[column]);
 }
 
-std::string ReduceClicks(SqlEngine engine, const std::string& table,
-                         std::span<const std::string> names) {
-  const ClickColumns columns;
-  GroupQuery query(engine, table);
-  for (const int column : {columns.app, columns.ad, columns.segment, columns.converted}) {
-    if (!names[column].empty())
-      query.Key(query.Text(names[column]), columns.schema.columns[column]);
+absl::Status CountClicks(GroupQuery& query) {
+  const ClickColumns& columns = FitColumns();
+  std::string summed = "true";
+  if (query.Has(columns.click_id)) {
+    MergeRepeatedClicks(columns, query);
+    summed = query.Text(columns.click_id) + " IS NULL";
   }
-  if (!names[columns.date].empty()) query.Key(query.Day(names[columns.date]), "date");
-  if (const std::string& name = names[columns.dwell.milliseconds()]; !name.empty()) {
-    query.Key(BinnedDwell(query, name, 1), "dwell_ms");
-  } else {
-    query.Key(BinnedDwell(query, names[columns.dwell.seconds()], 1000), "dwell_s");
+  for (const int column :
+       {columns.click_id, columns.app, columns.ad, columns.segment, columns.converted}) {
+    query.Key(column);
   }
-  std::string weight = "1";
-  if (const std::string& name = names[columns.clicks]; !name.empty()) {
-    weight = fmt::format("CASE WHEN {} THEN {} END", query.IsCount(name), query.Number(name));
-    query.HiddenKey(query.IsCount(name));
+  query.DayKey(columns.date);
+
+  const bool counted = query.Has(columns.clicks);
+  const bool priced = query.Has(columns.cpc);
+  if (counted) summed += " AND " + query.IsWhole(columns.clicks, kMaxCount);
+  if (priced) {
+    const std::string no_price = fmt::format("({} IS NULL OR coalesce(isnan({}), false))",
+                                             query.Text(columns.cpc), query.Number(columns.cpc));
+    summed += fmt::format(" AND ({} OR {})", no_price, query.IsWhole(columns.cpc, kMaxMoneyMicros));
+    query.HiddenKey(no_price);
   }
-  query.Aggregate(fmt::format("CAST(sum({}) AS BIGINT)", weight), "clicks");
-  if (const std::string& name = names[columns.cpc]; !name.empty()) {
-    query.Aggregate(fmt::format("CAST(round(avg({})) AS BIGINT)", query.Number(name)),
-                    "cpc_micros");
+  KeyByDwell(columns.dwell, query.SumOnlyIf(summed), query);
+  const std::string clicks = counted ? query.Number(columns.clicks) : "1";
+  query.Sum("clicks", clicks, counted ? query.Text(columns.clicks) : "'1'");
+  if (priced) {
+    query.Mean("cpc_micros",
+               fmt::format("CASE WHEN NOT isnan({0}) THEN {0} END", query.Number(columns.cpc)),
+               clicks, query.Text(columns.cpc));
   }
-  return query.ToString();
+  return absl::OkStatus();
 }
 
-class ClickSink final : public RowSink {
+const ClickColumns& FitColumns() {
+  static const ClickColumns kColumns = [] {
+    ClickColumns columns(ClickColumns::Use::kFit);
+    columns.schema.AllowCounting(CountClicks);
+    return columns;
+  }();
+  return kColumns;
+}
+
+class CountSink final : public ClickSink {
  public:
-  ClickSink(const ClickColumns& columns, const Layout& layout, ClickCounter& counter,
-            DwellUnitCheck& units)
-      : columns_(columns), layout_(layout), batch_(counter), units_(units) {}
+  explicit CountSink(ClickCounter& counter) : batch_(counter) {}
 
-  void Add(Row& row) override {
-    ClickRow click;
-    click.date = row.DateInWindow(columns_.date);
-    click.app_id = row.Id(columns_.app);
-    click.ad_id = row.Id(columns_.ad);
-    click.dwell_ms = columns_.dwell.Read(row);
-    click.segment = row.OptionalId(columns_.segment);
-    if (row.Has(columns_.clicks)) click.clicks = row.Count(columns_.clicks);
-    if (!row.Text(columns_.converted).empty()) click.converted = row.Flag(columns_.converted);
-    if (!row.Text(columns_.cpc).empty())
-      click.cpc_micros = row.Whole(columns_.cpc, kMaxMoneyMicros);
-    if (!row.ok()) return;
-    columns_.dwell.Note(row, click.dwell_ms, click.clicks, sizes_);
-    batch_.Add(click);
+  void Add(const Row& /*row*/, const LoggedClick& click) override {
+    batch_.Add({click.app_id, click.ad_id, click.dwell_ms, click.clicks, click.segment, click.date,
+                click.converted, click.cpc_micros});
   }
-
   void Flush() override { batch_.Flush(); }
 
-  absl::Status Commit() override {
-    units_.Add(layout_.file_name, sizes_);
-    return absl::OkStatus();
-  }
-
  private:
-  const ClickColumns& columns_;
-  const Layout& layout_;
   ClickCounter::Batch batch_;
-  DwellUnitCheck& units_;
-  DwellSizes sizes_;
 };
 
 }  // namespace
 
-Schema ClickSchema(SqlEngine engine) {
-  Schema schema = ClickColumns().schema;
-  schema.reduce = std::bind_front(ReduceClicks, engine);
-  return schema;
-}
+Schema ClickSchema() { return FitColumns().schema; }
 
 absl::StatusOr<ClickLog> ReadClickLog(std::span<const std::string> paths, const LogOptions& options,
                                       bool exact_by_ad) {
   ADRANK_ASSIGN_OR_RETURN(const std::vector<LogFile> files, ListLogFiles(paths));
-  const ClickColumns columns;
-  ClickCounter counter(exact_by_ad);
-  DwellUnitCheck units;
+  ClickReader reader(files, FitColumns(), options);
+  std::optional<ClickCounter> counter;
   ClickLog log;
-  ADRANK_ASSIGN_OR_RETURN(log.rows,
-                          ReadLog(files, ClickSchema(), options, [&](const Layout& layout) {
-                            return std::make_unique<ClickSink>(columns, layout, counter, units);
-                          }));
-  ADRANK_RETURN_IF_ERROR(units.Check(options));
-  ADRANK_ASSIGN_OR_RETURN(log.counts, counter.Finish());
+  do {
+    counter.emplace(exact_by_ad);
+    ADRANK_ASSIGN_OR_RETURN(log.rows,
+                            reader.Read([&] { return std::make_unique<CountSink>(*counter); }));
+  } while (reader.must_read_again());
+  ADRANK_ASSIGN_OR_RETURN(log.counts, counter->Finish());
   return log;
 }
 

@@ -6,19 +6,18 @@
 
 #include "models/dwell/click_counts.h"
 #include "models/logs/log_reader.h"
-#include "models/logs/sql.h"
 
 namespace adrank {
 
-// Its reducing query is written for `engine`. Reading that query's result gives the same model as
-// reading the table.
-Schema ClickSchema(SqlEngine engine = SqlEngine::kDuckDb);
+// Reading the result of its query gives the same model as reading the table.
+Schema ClickSchema();
 
 struct ClickLog {
   ClickCounts counts;
   RowCounts rows;
 };
 
+// Rows with the same click_id count as one click.
 absl::StatusOr<ClickLog> ReadClickLog(std::span<const std::string> paths, const LogOptions& options,
                                       bool exact_by_ad = false);
 

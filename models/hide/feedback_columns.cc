@@ -13,16 +13,15 @@ FeedbackColumns::FeedbackColumns(std::span<const Feature> user_features,
     app_ = schema_.Add("app_id");
 }
 
-Schema FeedbackColumns::SchemaFor(SqlEngine engine) const {
+Schema FeedbackColumns::SchemaFor(SqlEngine /*engine*/) const {
   Schema schema = schema_;
-  schema.reduce = std::bind_front(&FeedbackColumns::Reduce, *this, engine);
+  schema.AllowCounting(std::bind_front(&FeedbackColumns::Count, *this));
   return schema;
 }
 
 void FeedbackColumns::Read(Row& row, FeedbackRow& values) const {
   values.date = row.DateInWindow(date_);
   values.ad_id = row.Id(ad_);
-  values.user_id = row.OptionalId(user_);
   if (row.Has(hidden_) && !row.Has(hides_)) {
     if (row.Has(impressions_)) {
       row.Fail(impressions_,
@@ -42,50 +41,45 @@ void FeedbackColumns::Read(Row& row, FeedbackRow& values) const {
                            values.impressions));
     }
   }
+  values.user_id = values.hides > 0 ? row.UserId(user_) : "";
   values.user_key.clear();
   values.user_numbers.resize(user_columns_.columns().size());
   user_columns_.Read(row, values.user_key, values.user_numbers);
-  if (adds_app())
-    AppendLevel(row.Text(app_).empty() ? kUnknownLevel : row.Id(app_), values.user_key);
+  if (adds_app()) {
+    const std::string_view app_id = row.OptionalId(app_);
+    AppendLevel(app_id.empty() ? kUnknownLevel : app_id, values.user_key);
+  }
   values.ad_key.clear();
   ad_columns_.Read(row, values.ad_key);
 }
 
-std::string FeedbackColumns::Reduce(SqlEngine engine, const std::string& table,
-                                    std::span<const std::string> names) const {
-  GroupQuery query(engine, table);
-  std::vector<int> keys = {ad_};
-  if (adds_app()) keys.push_back(app_);
-  keys.insert(keys.end(), user_columns_.columns().begin(), user_columns_.columns().end());
-  keys.insert(keys.end(), ad_columns_.columns().begin(), ad_columns_.columns().end());
-  for (const int column : keys) {
-    if (!names[column].empty()) query.Key(query.Text(names[column]), schema_.columns[column]);
+absl::Status FeedbackColumns::Count(GroupQuery& query) const {
+  const bool flagged = query.Has(hidden_);
+  if (flagged == query.Has(impressions_)) {
+    return Invalid("a feedback log has either hidden, or impressions and hides");
   }
-  if (!names[date_].empty()) query.Key(query.Day(names[date_]), "date");
+  query.Key(ad_);
+  query.Key(app_);
+  for (const int column : user_columns_.columns()) query.Key(column);
+  for (const int column : ad_columns_.columns()) query.Key(column);
+  query.DayKey(date_);
 
-  // Rows that the reader would refuse form groups of their own, whose hides are NULL.
-  std::string impressions = "1";
-  std::string hides = "CAST(NULL AS BIGINT)";
-  if (!names[hidden_].empty() && names[impressions_].empty()) {
-    hides = fmt::format(
-        "CASE WHEN lower(trim({0})) IN ('1', '1.0', 'true', 't', 'yes', 'y') THEN 1\n"
-        "       WHEN lower(trim({0})) IN ('0', '0.0', 'false', 'f', 'no', 'n') THEN 0 END",
-        query.Text(names[hidden_]));
-  } else if (!names[hides_].empty() && !names[impressions_].empty()) {
-    impressions = query.Number(names[impressions_]);
-    hides = fmt::format("CASE WHEN {} AND {} AND {} <= {} THEN {} END",
-                        query.IsCount(names[hides_]), query.IsCount(names[impressions_]),
-                        query.Number(names[hides_]), impressions, query.Number(names[hides_]));
-  }
-  query.HiddenKey(fmt::format("({}) IS NULL", hides));
-  if (!names[user_].empty()) {
+  const std::string impressions = flagged ? "1" : query.Number(impressions_);
+  const std::string hides =
+      query.Let("hides", flagged ? query.Flag(hidden_) : query.Number(hides_));
+  const std::string summed = query.SumOnlyIf(
+      flagged ? hides + " IS NOT NULL"
+              : fmt::format("{} AND {} AND {} <= {}", query.IsWhole(impressions_, kMaxCount),
+                            query.IsWhole(hides_, kMaxCount), hides, impressions));
+  if (query.Has(user_)) {
     // The user matters only where there is a hide to count once.
-    query.Key(fmt::format("CASE WHEN ({}) > 0 THEN {} END", hides, query.Text(names[user_])),
-              "user_id");
+    query.Key(
+        fmt::format("CASE WHEN {} > 0 OR NOT {} THEN {} END", hides, summed, query.Text(user_)),
+        "user_id");
   }
-  query.Aggregate(fmt::format("CAST(sum({}) AS BIGINT)", impressions), "impressions");
-  query.Aggregate(fmt::format("CAST(sum({}) AS BIGINT)", hides), "hides");
-  return query.ToString();
+  query.Sum("impressions", impressions, flagged ? "'1'" : query.Text(impressions_));
+  query.Sum("hides", hides, query.Text(flagged ? hidden_ : hides_));
+  return absl::OkStatus();
 }
 
 }  // namespace adrank

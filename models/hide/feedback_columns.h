@@ -13,7 +13,7 @@ namespace adrank {
 
 struct FeedbackRow {
   std::string_view ad_id;
-  std::string_view user_id;
+  std::string_view user_id;  // Only of a known user who hid the ad.
   double impressions = 0;
   double hides = 0;
   std::optional<std::chrono::sys_days> date;
@@ -27,7 +27,7 @@ class FeedbackColumns {
   // `ad_features` are those that the log itself holds. Both lists outlive this.
   FeedbackColumns(std::span<const Feature> user_features, std::span<const Feature> ad_features);
 
-  // With a reducing query for `engine`. It may outlive this and the features.
+  // With the query that counts such a log. It may outlive this and the features.
   Schema SchemaFor(SqlEngine engine) const;
 
   // Whether user_key ends in the app.
@@ -36,8 +36,7 @@ class FeedbackColumns {
   void Read(Row& row, FeedbackRow& values) const;
 
  private:
-  std::string Reduce(SqlEngine engine, const std::string& table,
-                     std::span<const std::string> names) const;
+  absl::Status Count(GroupQuery& query) const;
 
   Schema schema_ = {.what = "feedback log"};
   int ad_ = schema_.Require("ad_id");

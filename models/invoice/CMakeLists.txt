@@ -1,1 +1,1 @@
-adrank_folder(PUBLIC adrank_core_bill adrank_models_logs PRIVATE adrank_cli_report)
+adrank_folder(PUBLIC adrank_core_bill adrank_models_logs)

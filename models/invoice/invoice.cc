@@ -1,243 +1,248 @@
 #include "models/invoice/invoice.h"
 
-#include <fmt/compile.h>
-#include <fmt/format.h>
-
 #include <numeric>
 
 #include "core/base/text.h"
 #include "core/bill/biller.h"
 #include "core/bill/charge.h"
-#include "core/model/limits.h"
-#include "core/model/values.h"
-#include "models/logs/dwell_column.h"
+#include "models/invoice/charge_lines.h"
+#include "models/invoice/invoice_totals.h"
+#include "models/logs/click_reader.h"
+#include "models/logs/log_summary.h"
+#include "models/logs/values.h"
 
 namespace adrank {
 namespace {
 
-constexpr std::array kRules = {v1::CHARGE_IN_FULL, v1::DISCOUNT_ACCIDENTAL, v1::EQUAL_ROI,
-                               v1::WAIVE_ACCIDENTAL};
+// Where the value of a --by column comes from. A winner's token has the app and the ad.
+enum class Source : uint8_t { kLog, kApp, kAd };
 
-struct InvoiceColumns {
-  explicit InvoiceColumns(const InvoiceOptions& options) {
-    if (!options.explain_click_id.empty()) schema.required.push_back({click});
-    for (const std::string& name : options.group_by) groups.push_back(schema.Require(name));
-  }
-
-  Schema schema = {.what = "click log"};
-  int app = schema.Require("app_id");
-  DwellColumn dwell{schema};
-  int cpc = schema.Require("cpc_micros");
-  int click = schema.Add("click_id");
-  int clicks = schema.Add("clicks");
-  int segment = schema.Add("segment");
-  int token = schema.Add("billing_token");
-  int policy = schema.Add("policy");
-  int date = schema.Add("date");
-  std::vector<int> groups = {app};
-};
-
-std::string Explain(const Row& row, const v1::Click& click, const v1::BillingTerms& terms,
-                    const ClickCharge& charge) {
-  std::string text = fmt::format(
-      "Click {} on app {} ({})\n  Terms: model {}, from {}; rule {}; the app's factor is {:.6f}.\n",
-      Quoted(click.click_id()), Quoted(click.app_id()), row.Where(),
-      Printable(terms.model_version()),
-      click.billing_token().empty() ? "the model file" : "the click's billing token",
-      v1::BillingRule_Name(terms.rule()), terms.factor_millionths() / 1e6);
-  if (click.has_dwell_ms()) {
-    const int64_t judged = JudgedDwellMs(click.dwell_ms(), terms.dwell_resolution_ms());
-    text += fmt::format("  Dwell: {} ms", click.dwell_ms());
-    if (judged != click.dwell_ms())
-      text += fmt::format(", which in steps of {} ms counts as {} ms", terms.dwell_resolution_ms(),
-                          judged);
-    text += fmt::format(". That is {}under the threshold of {} ms, so the click is {}.\n",
-                        charge.verdict == v1::ACCIDENTAL ? "" : "not ", terms.threshold_ms(),
-                        v1::Verdict_Name(charge.verdict));
-  } else {
-    text += "  Dwell: none, so the click is UNMEASURED and is charged as a valid one.\n";
-  }
-  text +=
-      fmt::format("  Charge: {} x {:.6f}, rounded down, is {} micros; the discount is {} micros",
-                  click.cpc_micros(), charge.factor_millionths / 1e6, charge.charge_micros,
-                  click.cpc_micros() - charge.charge_micros);
-  if (charge.reason != v1::FULL_PRICE_REASON_UNSPECIFIED)
-    text += " (" + v1::FullPriceReason_Name(charge.reason) + ")";
-  return text + ".\n";
-}
-
-// What the sinks share.
+// What every read of the log has in common.
 struct Job {
+  Job(const Snapshot& snapshot, const InvoiceOptions& options)
+      : snapshot(snapshot), options(options) {
+    if (!options.explain_click_id.empty()) columns.schema.required.push_back({columns.click_id});
+    for (const std::string& name : options.group_by) {
+      const std::string key = ColumnKey(name);
+      const Source source = key == "appid"  ? Source::kApp
+                            : key == "adid" ? Source::kAd
+                                            : Source::kLog;
+      const int column = source == Source::kApp ? columns.app : columns.schema.Require(name);
+      if (source == Source::kAd) columns.schema.waived_by[column] = columns.token;
+      group_names.push_back(name);
+      groups.emplace_back(column, source);
+    }
+  }
+
   const Snapshot& snapshot;
   const InvoiceOptions& options;
-  const InvoiceColumns columns;
-  AtomicFile* charges;
-  Invoice invoice = {};
-  DwellUnitCheck units = {};
+  ClickColumns columns{ClickColumns::Use::kInvoice};
+  std::vector<std::string> group_names = {"app_id"};
+  std::vector<std::pair<int, Source>> groups = {{columns.app, Source::kApp}};
 };
 
-class InvoiceSink final : public RowSink {
- public:
-  InvoiceSink(Job& job, const Layout& layout)
-      : job_(job), layout_(layout), groups_(job.columns.groups.size()) {}
+// What one read of the log, or of one chunk, comes to.
+struct Findings {
+  void Add(const Findings& other) {
+    for (const auto& [values, part] : other.sums) sums[values].Add(part);
+    explained.insert(explained.end(), other.explained.begin(), other.explained.end());
+    undated_winner_clicks += other.undated_winner_clicks;
+    other_columns.Add(other.other_columns);
+  }
 
-  void Add(Row& row) override {
-    const InvoiceColumns& columns = job_.columns;
-    row.ApplyWindow(columns.date);
-    const int64_t count = row.Has(columns.clicks) ? row.Count(columns.clicks) : 1;
-    const std::optional<int64_t> dwell_ms = ReadClick(row);
-    const std::string_view policy = row.OptionalId(columns.policy);
+  SumsByValues sums;
+  std::vector<v1::ExplainedClick> explained;
+  int64_t undated_winner_clicks = 0;
+  OtherColumns other_columns;
+};
+
+class InvoiceSink final : public ClickSink {
+ public:
+  // `charges` may be null. With --keep-columns, it has the `other_columns` of an earlier read.
+  InvoiceSink(const Job& job, const OtherColumns& other_columns, Findings& all, LogWriter* charges)
+      : job_(job), all_(all), charges_(charges) {
+    own_.other_columns.Add(other_columns);
+  }
+
+  void Check(Row& row, LoggedClick& logged) override {
+    FillClick(row, logged);
+    const std::string_view policy = PolicyOf(logged);
+    if (job_.options.tokens_only && logged.billing_token.empty()) {
+      row.Fail(job_.columns.token, "is missing; give --model for the clicks that have no token");
+    }
     if (!row.ok()) return;
     charge_.Clear();
-    if (const absl::Status status = biller_.Bill(job_.snapshot, policy, click_, charge_);
-        !status.ok()) {
-      row.Fail(MessageOf(status));
-      return;
-    }
-    columns.dwell.Note(row, dwell_ms, count, sizes_);
+    const absl::Status status = biller_.Bill(job_.snapshot, policy, click_, charge_);
+    if (!status.ok()) return row.Fail(MessageOf(status));
+    if (!charge_.click_key().empty()) TakeFromWinnerToken(row, logged);
+    SetGroupValues(row, logged);
+  }
 
-    InvoiceTotals totals;
-    totals.clicks[charge_.verdict()] = count;
-    if (biller_.terms().full_price_reason() == v1::UNKNOWN_APP) totals.unknown_app_clicks = count;
-    totals.charged = Micros{count} * charge_.charge_micros();
+  void Add(const Row& row, const LoggedClick& logged) override {
     terms_ = biller_.terms();
-    for (const v1::BillingRule rule : kRules) {
-      terms_.set_rule(rule);
-      totals.under[rule] =
-          Micros{count} * ChargeClick(terms_, click_.cpc_micros(), dwell_ms).charge_micros;
+    own_.sums[group_values_].Add(ChargeSums::Of(logged.clicks, charge_, logged.dwell_ms, terms_));
+    if (logged.key_is_of_impression && click_.time_unix_seconds() == 0) {
+      own_.undated_winner_clicks += logged.clicks;
     }
-    for (size_t i = 0; i < groups_.size(); ++i)
-      groups_[i][CanonicalId(row.Text(columns.groups[i]))].Add(totals);
-    if (job_.charges != nullptr) AppendCharge(count);
-    if (!click_.click_id().empty() && click_.click_id() == job_.options.explain_click_id) {
-      explanation_ += Explain(row, click_, biller_.terms(),
-                              ChargeClick(biller_.terms(), click_.cpc_micros(), dwell_ms));
-    }
+    std::span<const std::string_view> others;
+    if (job_.options.keep_columns) others = own_.other_columns.Read(row);
+    if (charges_ != nullptr)
+      AppendChargeLine(charge_, logged.app_id, logged.clicks, others, lines_);
+    const std::string& wanted = job_.options.explain_click_id;
+    if (!wanted.empty() && CanonicalId(click_.click_id()) == CanonicalId(wanted))
+      Explain(row, logged);
   }
 
   absl::Status Commit() override {
-    for (size_t i = 0; i < groups_.size(); ++i) {
-      for (const auto& [value, totals] : groups_[i])
-        job_.invoice.groups[i].second[value].Add(totals);
-    }
-    job_.invoice.explanation += explanation_;
-    job_.units.Add(layout_.file_name, sizes_);
-    if (job_.charges != nullptr) job_.charges->Write(lines_);
+    all_.Add(own_);
+    if (charges_ != nullptr) charges_->Write(lines_);
     return absl::OkStatus();
   }
 
  private:
-  std::optional<int64_t> ReadClick(Row& row) {
-    const InvoiceColumns& columns = job_.columns;
+  // The app and the segment go as written, which is how the server would have got them.
+  void FillClick(Row& row, const LoggedClick& logged) {
+    const ClickColumns& columns = job_.columns;
     click_.Clear();
-    *click_.mutable_app_id() = row.Id(columns.app);
-    *click_.mutable_click_id() = row.Text(columns.click);
-    *click_.mutable_segment() = row.OptionalId(columns.segment);
-    *click_.mutable_billing_token() = row.Text(columns.token);
-    click_.set_cpc_micros(row.Whole(columns.cpc, kMaxMoneyMicros));
-    if (job_.options.tokens_only && click_.billing_token().empty()) {
-      row.Fail(columns.token, "is missing; give --model for the clicks that have no token");
-    }
-    const std::optional<int64_t> dwell_ms = columns.dwell.Read(row);
-    if (dwell_ms) click_.set_dwell_ms(*dwell_ms);
-    return dwell_ms;
+    *click_.mutable_click_id() = row.Text(columns.click_id);
+    if (!logged.app_id.empty()) *click_.mutable_app_id() = row.Written(columns.app);
+    *click_.mutable_segment() = row.Written(columns.segment);
+    *click_.mutable_billing_token() = logged.billing_token;
+    if (logged.cpc_micros) click_.set_cpc_micros(*logged.cpc_micros);
+    if (logged.dwell_ms) click_.set_dwell_ms(*logged.dwell_ms);
+    if (!IsWinnerToken(logged.billing_token)) return;
+    // Without a time, Biller would judge the token's age by today's.
+    const auto day = row.Date(columns.date);
+    click_.set_time_unix_seconds(day ? EarliestUnixSeconds(row.Text(columns.date), *day) : 0);
   }
 
-  void AppendCharge(int64_t count) {
-    for (const std::string* text :
-         {&click_.click_id(), &click_.app_id(), &charge_.model_version()}) {
-      AppendCsvField(*text, lines_);
-      lines_ += ',';
-    }
-    fmt::format_to(std::back_inserter(lines_), FMT_COMPILE("{},{},{},{},{},{},{},{}\n"), count,
-                   v1::Verdict_Name(charge_.verdict()), click_.cpc_micros(),
-                   charge_.charge_micros(), charge_.discount_micros(), charge_.threshold_ms(),
-                   charge_.reason() == v1::FULL_PRICE_REASON_UNSPECIFIED
-                       ? std::string_view("")
-                       : v1::FullPriceReason_Name(charge_.reason()),
-                   charge_.billing_token());
+  // R writes NA for no policy, so that is a name only if the policy file has it.
+  std::string_view PolicyOf(const LoggedClick& logged) const {
+    const bool none = logged.policy == "NA" && !job_.snapshot.policies->Resolve("", "NA").ok();
+    return none ? "" : logged.policy;
   }
 
-  Job& job_;
-  const Layout& layout_;
+  void TakeFromWinnerToken(Row& row, LoggedClick& logged) const {
+    if (logged.clicks > 1) {
+      row.Fail(job_.columns.clicks, "is more than the one click that a winner's token pays for");
+    }
+    logged.key = charge_.click_key();
+    logged.key_is_of_impression = true;
+    logged.app_id = CanonicalId(charge_.app_id());
+    logged.cpc_micros = charge_.charge_micros() + charge_.discount_micros();
+    // The token outranks both, so rows that differ in them do not contradict each other.
+    logged.segment = logged.policy = {};
+  }
+
+  void SetGroupValues(Row& row, const LoggedClick& logged) {
+    group_values_.clear();
+    for (const auto& [column, source] : job_.groups) {
+      std::string_view value =
+          source == Source::kApp ? logged.app_id : CanonicalId(row.Written(column));
+      if (source == Source::kAd && value.empty()) value = CanonicalId(charge_.ad_id());
+      if (value.find('\0') != std::string_view::npos) {
+        row.Fail(column, "has a NUL byte; the file is damaged");
+      }
+      group_values_.append(value).push_back('\0');
+    }
+  }
+
+  void Explain(const Row& row, const LoggedClick& logged) {
+    v1::ExplainedClick& explained = own_.explained.emplace_back();
+    const v1::BillingTerms& terms = biller_.terms();
+    const int64_t price_micros = logged.cpc_micros.value_or(0);
+    explained.set_row(row.Where());
+    *explained.mutable_click() = click_;
+    *explained.mutable_click()->mutable_app_id() = logged.app_id;
+    explained.mutable_click()->set_cpc_micros(price_micros);
+    *explained.mutable_terms() = terms;
+    *explained.mutable_charge() = charge_;
+    explained.set_factor_millionths(
+        ChargeClick(terms, price_micros, logged.dwell_ms).factor_millionths);
+    if (logged.dwell_ms) {
+      explained.set_judged_dwell_ms(JudgedDwellMs(*logged.dwell_ms, terms.dwell_resolution_ms()));
+    }
+  }
+
+  const Job& job_;
+  Findings& all_;
+  LogWriter* charges_;
+  Findings own_;
+  std::string lines_;
+  // These are of the row that was last checked.
   Biller biller_;
   v1::Click click_;
   v1::Charge charge_;
   v1::BillingTerms terms_;
-  std::vector<StringMap<InvoiceTotals>> groups_;
-  std::string lines_;
-  std::string explanation_;
-  DwellSizes sizes_;
+  std::string group_values_;
 };
+
+v1::InvoiceResult Summarize(const Job& job, const RowCounts& rows, Findings findings) {
+  v1::InvoiceResult result;
+  *result.mutable_log() = SummarizeLog(rows, *result.mutable_warnings());
+  ChargeSums all;
+  for (const auto& [values, sums] : findings.sums) all.Add(sums);
+  *result.mutable_all() = all.ToMessage();
+
+  std::vector<size_t> positions(job.groups.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  for (const size_t& position : positions) {
+    *result.add_groups() = GroupBy(findings.sums, job.group_names, {&position, 1});
+  }
+  *result.mutable_breakdown() = GroupBy(findings.sums, job.group_names,
+                                        std::span(positions).subspan(positions.size() > 1 ? 1 : 0));
+  for (v1::ExplainedClick& click : findings.explained) *result.add_explained() = std::move(click);
+
+  for (const auto& [code, clicks] :
+       {std::pair(v1::Warning::CLICKS_OF_UNKNOWN_APPS, all.unknown_app_clicks),
+        {v1::Warning::TOKEN_AGE_NOT_CHECKED, findings.undated_winner_clicks}}) {
+    if (clicks == 0) continue;
+    v1::Warning& warning = *result.add_warnings();
+    warning.set_code(code);
+    warning.set_value(static_cast<double>(clicks));
+    warning.set_reference(static_cast<double>(result.all().clicks()));
+  }
+  return result;
+}
 
 }  // namespace
 
-void InvoiceTotals::Add(const InvoiceTotals& other) {
-  for (size_t i = 0; i < clicks.size(); ++i) clicks[i] += other.clicks[i];
-  for (size_t i = 0; i < under.size(); ++i) under[i] += other.under[i];
-  unknown_app_clicks += other.unknown_app_clicks;
-  charged += other.charged;
-}
-
-double InvoiceTotals::LossAvoided() const {
-  return static_cast<double>(under[v1::DISCOUNT_ACCIDENTAL] - under[v1::WAIVE_ACCIDENTAL]) /
-         static_cast<double>(under[v1::CHARGE_IN_FULL] - under[v1::WAIVE_ACCIDENTAL]);
-}
-
-TextTable Invoice::ToTable(bool exact) const {
-  const std::string unit = exact ? "_micros" : "";
-  TextTable table = {
-      {"by", "value", "clicks", "accidental", "unmeasured", "charged" + unit, "in_full" + unit,
-       "discounted" + unit, "equal_roi" + unit, "waived" + unit, "loss_avoided"},
-      2};
-  const auto add = [&](const std::string& by, const std::string& value,
-                       const InvoiceTotals& totals) {
-    std::vector<Cell>& row = table.rows.emplace_back(std::vector<Cell>{by, value});
-    for (const int64_t count : {std::reduce(totals.clicks.begin(), totals.clicks.end()),
-                                totals.clicks[v1::ACCIDENTAL], totals.clicks[v1::UNMEASURED]}) {
-      row.push_back(exact ? std::to_string(count) : WithCommas(count));
+absl::StatusOr<v1::InvoiceResult> MakeInvoice(const Snapshot& snapshot,
+                                              const InvoiceOptions& options) {
+  const std::string& path = options.charges_path;
+  // A read may prove void, or fail. So the charges wait for a read of their own if they could not
+  // be taken back, or if their header needs all the log's columns.
+  const bool writes_last =
+      !path.empty() && (options.keep_columns || AtomicFile::IsWrittenInPlace(path));
+  ADRANK_ASSIGN_OR_RETURN(const std::vector<LogFile> files,
+                          ListLogFiles(options.paths, writes_last));
+  const Job job(snapshot, options);
+  ClickReader reader(files, job.columns, options.logs);
+  Findings findings;
+  RowCounts rows;
+  std::optional<LogWriter> charges;
+  const auto read = [&](bool writes) -> absl::Status {
+    const OtherColumns other_columns = std::exchange(findings, {}).other_columns;
+    if (writes) {
+      ADRANK_ASSIGN_OR_RETURN(LogWriter file, CreateChargesFile(path, other_columns.names()));
+      charges.emplace(std::move(file));
     }
-    const auto money = [&](Micros micros) {
-      return exact ? fmt::format("{}", micros)
-                   : fmt::format("{:.2f}", static_cast<double>(micros) / kMillion);
-    };
-    row.push_back(money(totals.charged));
-    for (const v1::BillingRule rule : kRules) row.push_back(money(totals.under[rule]));
-    const double avoided = totals.LossAvoided();
-    row.push_back(!exact                ? Percent(avoided)
-                  : std::isnan(avoided) ? ""
-                                        : fmt::format("{:.4f}", avoided));
+    ADRANK_ASSIGN_OR_RETURN(rows, reader.Read([&] {
+      return std::make_unique<InvoiceSink>(job, other_columns, findings,
+                                           writes ? &*charges : nullptr);
+    }));
+    return options.logs.columns.CheckAllFound();
   };
-  add("all", "", all);
-  for (const auto& [column, values] : groups) {
-    for (const auto& [value, totals] : values) add(column, value, totals);
-  }
-  return table;
-}
 
-absl::StatusOr<Invoice> MakeInvoice(const Snapshot& snapshot, const InvoiceOptions& options,
-                                    AtomicFile* charges) {
-  ADRANK_ASSIGN_OR_RETURN(const std::vector<LogFile> files, ListLogFiles(options.paths));
-  Job job = {snapshot, options, InvoiceColumns(options), charges};
-  for (const int column : job.columns.groups)
-    job.invoice.groups.emplace_back().first = job.columns.schema.columns[column];
-  if (charges != nullptr) {
-    charges->Write(
-        "click_id,app_id,model_version,clicks,verdict,cpc_micros,charge_micros,discount_micros,"
-        "threshold_ms,reason,billing_token\n");
-  }
-  ADRANK_ASSIGN_OR_RETURN(
-      job.invoice.rows, ReadLog(files, job.columns.schema, options.logs, [&](const Layout& layout) {
-        return std::make_unique<InvoiceSink>(job, layout);
-      }));
-  ADRANK_RETURN_IF_ERROR(job.units.Check(options.logs));
-  ADRANK_RETURN_IF_ERROR(options.logs.columns.CheckAllFound());
-  if (!options.explain_click_id.empty() && job.invoice.explanation.empty()) {
+  do {
+    ADRANK_RETURN_IF_ERROR(read(!path.empty() && !writes_last));
+  } while (reader.must_read_again());
+  if (!options.explain_click_id.empty() && findings.explained.empty()) {
     return Invalid("no click has the click_id {}", Quoted(options.explain_click_id));
   }
-  for (const auto& [app_id, totals] : job.invoice.groups.front().second)
-    job.invoice.all.Add(totals);
-  return std::move(job.invoice);
+  if (writes_last) ADRANK_RETURN_IF_ERROR(read(true));
+  if (charges) ADRANK_RETURN_IF_ERROR(charges->Commit());
+  return Summarize(job, rows, std::move(findings));
 }
 
 }  // namespace adrank

@@ -24,22 +24,26 @@ absl::StatusOr<std::unique_ptr<ImpressionLog>> ImpressionLog::Open(const AppTabl
 ImpressionLog::ImpressionLog(const AppTable& apps, const LabelInput& input, Needs needs,
                              std::vector<Feature> features, std::vector<LogFile> files)
     : apps_(apps), input_(input), features_(std::move(features)), files_(std::move(files)) {
-  if (needs != Needs::kClicks) schema_.required.push_back({clicked_});
-  if (needs == Needs::kImpressionsAndAds) schema_.required.push_back({ad_});
+  if (needs != Needs::kClicks) columns_.schema.required.push_back({columns_.clicked});
+  if (needs == Needs::kImpressionsAndAds) columns_.schema.required.push_back({columns_.ad});
 }
 
 void ImpressionLog::Sink::Add(Row& row) {
-  row.ApplyWindow(log_.date_);
-  const AppTerms& terms = log_.apps_.Find(row.Id(log_.app_), row.OptionalId(log_.segment_));
-  const bool clicked = !row.Has(log_.clicked_) || row.Flag(log_.clicked_);
-  const std::optional<int64_t> dwell_ms = clicked ? log_.dwell_.Read(row) : std::nullopt;
+  const ClickColumns& columns = log_.columns_;
+  row.ApplyWindow(columns.date);
+  row.Id(columns.app);
+  row.OptionalId(columns.segment);
+  // As written, which is how Bill would get them.
+  const AppTerms& terms = log_.apps_.Find(row.Written(columns.app), row.Written(columns.segment));
+  const bool clicked = !row.Has(columns.clicked) || row.Flag(columns.clicked);
+  const std::optional<int64_t> dwell_ms = clicked ? columns.dwell.Read(row) : std::nullopt;
   impression_.verdict = clicked ? ChargeClick(terms.under(v1::CHARGE_IN_FULL), 0, dwell_ms).verdict
                                 : v1::VERDICT_UNSPECIFIED;
   impression_.advice = dwell_ms ? terms.Advise(*dwell_ms) : DwellAdvice();
   impression_.context_key.clear();
   log_.context_.Read(row, impression_.context_key);
   if (!row.ok()) return;
-  log_.dwell_.Note(row, dwell_ms, 1, sizes_);
+  columns.dwell.Note(row, dwell_ms, 1, sizes_);
   AddImpression(row, impression_);
 }
 
@@ -49,7 +53,7 @@ absl::Status ImpressionLog::Sink::Commit() {
 }
 
 absl::StatusOr<RowCounts> ImpressionLog::Read(const SinkFactory& make_sink) {
-  ADRANK_ASSIGN_OR_RETURN(RowCounts rows, ReadLog(files_, schema_, input_.logs, make_sink));
+  ADRANK_ASSIGN_OR_RETURN(RowCounts rows, ReadLog(files_, columns_.schema, input_.logs, make_sink));
   ADRANK_RETURN_IF_ERROR(units_.Check(input_.logs));
   ADRANK_RETURN_IF_ERROR(input_.logs.columns.CheckAllFound());
   return rows;

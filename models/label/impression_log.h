@@ -7,7 +7,7 @@
 
 #include "core/model/app_table.h"
 #include "models/hide/ad_features.h"
-#include "models/logs/dwell_column.h"
+#include "models/logs/click_columns.h"
 
 namespace adrank {
 
@@ -52,7 +52,7 @@ class ImpressionLog {
   absl::StatusOr<RowCounts> Read(const SinkFactory& make_sink);
 
   const std::vector<Feature>& context_features() const { return features_; }
-  int ad_column() const { return ad_; }
+  int ad_column() const { return columns_.ad; }
 
   ImpressionLog(const AppTable& apps, const LabelInput& input, Needs needs,
                 std::vector<Feature> features, std::vector<LogFile> files);
@@ -62,14 +62,8 @@ class ImpressionLog {
   const LabelInput& input_;
   const std::vector<Feature> features_;
   const std::vector<LogFile> files_;
-  Schema schema_ = {.what = "log"};
-  const int app_ = schema_.Require("app_id");
-  const DwellColumn dwell_{schema_};
-  const int clicked_ = schema_.Add("clicked");
-  const int ad_ = schema_.Add("ad_id");
-  const int segment_ = schema_.Add("segment");
-  const int date_ = schema_.Add("date");
-  const FeatureColumns context_{features_, schema_};
+  ClickColumns columns_{ClickColumns::Use::kLabel};
+  const FeatureColumns context_{features_, columns_.schema};
   DwellUnitCheck units_;
 };
 

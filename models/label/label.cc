@@ -70,8 +70,8 @@ class LabelSink final : public ImpressionLog::Sink {
     if (job_.mode == LabelMode::kDrop && impression.verdict == v1::ACCIDENTAL) return;
     const bool json = layout_.dialect.json;
     text_ += json ? row.raw().substr(0, row.raw().rfind('}')) : row.raw();
-    for (size_t i = 0; i < layout_.partition_values.size(); ++i) {
-      AppendValue(layout_.names[layout_.field_count + i], layout_.partition_values[i], true);
+    for (size_t i = 0; i < layout_.given_values.size(); ++i) {
+      AppendValue(layout_.names[layout_.field_count + i], layout_.given_values[i], true);
     }
     if (job_.mode != LabelMode::kDrop) {
       const DwellAdvice& advice = impression.advice;

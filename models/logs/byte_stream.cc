@@ -2,85 +2,156 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
 
 #include <cstring>
-#include <system_error>
+#include <span>
+
+#include "core/base/file.h"
 
 namespace adrank {
+
+class ByteStream::Decoder {
+ public:
+  Decoder() = default;
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  virtual ~Decoder() = default;
+
+  // Takes what it can off the front of `input`, and fills the front of `output`, which it takes off
+  // too. Returns false if the input is damaged.
+  virtual bool Decode(std::string_view& input, std::span<char>& output) = 0;
+
+  bool between_members() const { return between_members_; }
+
+ protected:
+  bool between_members_ = true;
+};
+
 namespace {
 
-absl::Status Damaged() { return Invalid("the archive is truncated or damaged; copy it again"); }
+constexpr size_t kCompressedBlockBytes = 128 << 10;
 
-bool IsZstd(std::string_view start) {
+class GzipDecoder final : public ByteStream::Decoder {
+ public:
+  // Adding 16 to the window's bits asks for gzip's header and checksum.
+  GzipDecoder() { inflateInit2(&stream_, MAX_WBITS + 16); }
+  ~GzipDecoder() override { inflateEnd(&stream_); }
+
+  bool Decode(std::string_view& input, std::span<char>& output) override {
+    if (between_members_) {
+      // Some writers pad a file to a whole block.
+      input.remove_prefix(std::min(input.find_first_not_of('\0'), input.size()));
+      if (input.empty()) return true;
+      inflateReset(&stream_);
+    }
+    stream_.next_in = reinterpret_cast<const Bytef*>(input.data());
+    stream_.avail_in = input.size();
+    stream_.next_out = reinterpret_cast<Bytef*>(output.data());
+    stream_.avail_out = output.size();
+    const int result = inflate(&stream_, Z_NO_FLUSH);
+    input.remove_prefix(input.size() - stream_.avail_in);
+    output = output.last(stream_.avail_out);
+    between_members_ = result == Z_STREAM_END;
+    return result == Z_OK || result == Z_STREAM_END;
+  }
+
+ private:
+  z_stream stream_ = {};
+};
+
+class ZstdDecoder final : public ByteStream::Decoder {
+ public:
+  // The largest window that `zstd --long` writes.
+  ZstdDecoder() { ZSTD_DCtx_setParameter(stream_, ZSTD_d_windowLogMax, 31); }
+  ~ZstdDecoder() override { ZSTD_freeDStream(stream_); }
+
+  bool Decode(std::string_view& input, std::span<char>& output) override {
+    ZSTD_inBuffer from = {input.data(), input.size(), 0};
+    ZSTD_outBuffer to = {output.data(), output.size(), 0};
+    const size_t wanted = ZSTD_decompressStream(stream_, &to, &from);
+    input.remove_prefix(from.pos);
+    output = output.subspan(to.pos);
+    between_members_ = wanted == 0;
+    return ZSTD_isError(wanted) == 0 && (from.pos > 0 || to.pos > 0);
+  }
+
+ private:
+  ZSTD_DStream* stream_ = ZSTD_createDStream();
+};
+
+std::unique_ptr<ByteStream::Decoder> DecoderFor(std::string_view start) {
+  if (start.starts_with("\x1F\x8B")) return std::make_unique<GzipDecoder>();
   uint32_t magic = 0;
   std::memcpy(&magic, start.data(), std::min(start.size(), sizeof(magic)));
-  return magic == ZSTD_MAGICNUMBER ||
-         (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+  if (magic == ZSTD_MAGICNUMBER ||
+      (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) {
+    return std::make_unique<ZstdDecoder>();
+  }
+  return nullptr;
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ByteStream>> ByteStream::Open(const std::string& path) {
+absl::StatusOr<std::unique_ptr<ByteStream>> ByteStream::Open(const std::string& path,
+                                                             std::string name) {
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return Invalid("cannot read it: {}", std::generic_category().message(errno));
-  return std::make_unique<ByteStream>(descriptor);
+  if (descriptor < 0) return FileError("read", name, errno);
+  return std::make_unique<ByteStream>(descriptor, std::move(name));
 }
 
-ByteStream::ByteStream(int descriptor) : file_(gzdopen(descriptor, "rb")) {
-  gzbuffer(file_, 64 << 10);
-}
+ByteStream::ByteStream(int descriptor, std::string name)
+    : descriptor_(descriptor), name_(std::move(name)) {}
 
-ByteStream::~ByteStream() {
-  gzclose(file_);
-  ZSTD_freeDStream(zstd_);
-}
+ByteStream::~ByteStream() { close(descriptor_); }
 
 absl::StatusOr<bool> ByteStream::Append(size_t count, std::string& buffer) {
-  if (zstd_ != nullptr) return AppendFromZstd(count, buffer);
+  if (decoder_ != nullptr) return AppendDecoded(count, buffer);
+  const bool first = stored_offset_ == 0;
   const size_t start = buffer.size();
   ADRANK_ASSIGN_OR_RETURN(const bool more, AppendStored(count, buffer));
-  if (std::exchange(started_, true) || !IsZstd(std::string_view(buffer).substr(start))) return more;
-  zstd_ = ZSTD_createDStream();
-  ZSTD_DCtx_setParameter(zstd_, ZSTD_d_windowLogMax, 31);  // As `zstd --long` writes.
-  compressed_ = buffer.substr(start);
+  if (first) decoder_ = DecoderFor(std::string_view(buffer).substr(start));
+  if (decoder_ == nullptr) return more;
+  unread_ = compressed_ = buffer.substr(start);
   buffer.resize(start);
-  return AppendFromZstd(count, buffer);
+  return AppendDecoded(count, buffer);
 }
 
 absl::StatusOr<bool> ByteStream::AppendStored(size_t count, std::string& buffer) {
   const size_t start = buffer.size();
   buffer.resize(start + count);
-  const size_t got = gzfread(&buffer[start], 1, count, file_);
-  buffer.resize(start + got);
-  int error = Z_OK;
-  gzerror(file_, &error);
-  if (error == Z_ERRNO)
-    return Invalid("cannot read it: {}", std::generic_category().message(errno));
-  if (error != Z_OK) return Damaged();
-  return got == count;
+  size_t filled = 0;
+  while (filled < count) {
+    const ssize_t got = read(descriptor_, &buffer[start + filled], count - filled);
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) return FileError("read", name_, errno);
+    filled += std::max<ssize_t>(got, 0);
+  }
+  buffer.resize(start + filled);
+  stored_offset_ += static_cast<int64_t>(filled);
+  return filled == count;
 }
 
-absl::StatusOr<bool> ByteStream::AppendFromZstd(size_t count, std::string& buffer) {
-  const size_t start = buffer.size();
-  buffer.resize(start + count);
-  ZSTD_outBuffer output = {&buffer[start], count, 0};
-  while (output.pos < count) {
-    if (compressed_used_ == compressed_.size()) {
+absl::StatusOr<bool> ByteStream::AppendDecoded(size_t count, std::string& buffer) {
+  buffer.resize(buffer.size() + count);
+  std::span<char> output = std::span(buffer).last(count);
+  while (!output.empty()) {
+    if (unread_.empty()) {
       compressed_.clear();
-      compressed_used_ = 0;
-      ADRANK_RETURN_IF_ERROR(AppendStored(ZSTD_DStreamInSize(), compressed_).status());
-      if (compressed_.empty() && !inside_frame_) break;
+      ADRANK_RETURN_IF_ERROR(AppendStored(kCompressedBlockBytes, compressed_).status());
+      unread_ = compressed_;
+      if (unread_.empty() && decoder_->between_members()) break;
     }
-    ZSTD_inBuffer input = {compressed_.data(), compressed_.size(), compressed_used_};
-    const size_t before = output.pos;
-    const size_t wanted = ZSTD_decompressStream(zstd_, &output, &input);
-    if (ZSTD_isError(wanted) != 0 || (compressed_.empty() && output.pos == before))
-      return Damaged();
-    compressed_used_ = input.pos;
-    inside_frame_ = wanted != 0;
+    if (!decoder_->Decode(unread_, output)) {
+      return absl::DataLossError(fmt::format(
+          "{}: the archive is truncated or damaged, or has other data after it; copy it again",
+          name_));
+    }
   }
-  buffer.resize(start + output.pos);
-  return output.pos == count;
+  buffer.resize(buffer.size() - output.size());
+  return output.empty();
 }
 
 }  // namespace adrank

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -33,20 +32,29 @@ class ChunkParser {
   // Stops early once there are more bad rows than are allowed.
   RowCounts Parse(std::string_view text, int64_t first_line, RowSink& sink);
 
- private:
-  enum class Kind : uint8_t { kRow, kEmpty, kHeader };
+  // Each schema column that a key of JSON Lines gave, with that key. The layout may not know it.
+  std::vector<std::pair<int, std::string>> KeysRead() const;
 
-  Kind ReadCsv(const Record& record);
-  Kind ReadJson(const Record& record);
-  void SetValue(size_t column, std::string_view text);
-  void SetPartitionValues();
+ private:
+  // The rows of a raw table for which a row of its counts stands.
+  struct Weight {
+    int64_t rows = 1;
+    int64_t merged = 0;
+  };
+
+  void ReadCsv(const Record& record);
+  void ReadJson(const Record& record);
+  const std::vector<int>& ColumnsOfKey(std::string_view key);
+  void SetGivenValues();
+  void CheckForTotal(std::string_view cell);
+  Weight ReadWeight();
+  void Count(Weight weight, RowCounts& counts) const;
 
   const Layout& layout_;
   const Schema& schema_;
   const LogOptions& options_;
   Row row_;
-  FieldSplitter splitter_;
-  std::vector<std::string_view> fields_;
+  std::vector<std::pair<int, int>> fields_read_;  // Each schema column, and its position.
   JsonRecord json_;
   StringMap<std::vector<int>> columns_of_key_;
 };

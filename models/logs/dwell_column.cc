@@ -9,6 +9,9 @@ namespace {
 
 // Few visits are this short, and few are longer than this in seconds.
 constexpr int64_t kImplausiblyShortMs = 300;
+// A file is in the other unit if this share of at least so many clicks is implausible. Accidents
+// alone, which are rarely that short, come nowhere near it.
+constexpr double kImplausibleShare = 0.7;
 constexpr double kMinClicksToJudge = 10;
 
 }  // namespace
@@ -24,7 +27,7 @@ std::optional<int64_t> DwellColumn::Read(Row& row) const {
   const std::optional<double> dwell = row.Number(column, !in_seconds);
   if (!dwell) return std::nullopt;
   if (*dwell < 0) {
-    row.Fail(column, "is negative; leave dwell empty for a click that was not measured");
+    row.NoteNegativeDwell();
     return std::nullopt;
   }
   // 1.001 s is 1000.9999999999999 ms in binary.
@@ -51,7 +54,9 @@ void DwellUnitCheck::Add(const std::string& file_name, const DwellSizes& sizes) 
 absl::Status DwellUnitCheck::Check(const LogOptions& options) const {
   if (options.trust_dwell_unit) return absl::OkStatus();
   for (const auto& [name, sizes] : files_) {
-    if (sizes.positive < kMinClicksToJudge || sizes.implausible < 0.7 * sizes.positive) continue;
+    if (sizes.positive < kMinClicksToJudge ||
+        sizes.implausible < kImplausibleShare * sizes.positive)
+      continue;
     return Invalid(
         "{}: column {}: {:.0f}% of the values are {}, so they look like {}. If they are, "
         "give --column {}=NAME with that column's name; if not, --trust-dwell-unit",

@@ -21,7 +21,8 @@ class DwellColumn {
  public:
   explicit DwellColumn(Schema& schema);
 
-  // Whole milliseconds, rounded down. Empty if the click was not measured.
+  // Whole milliseconds, rounded down. Empty if the click was not measured, and for the negative
+  // dwell that two clocks give when they disagree.
   std::optional<int64_t> Read(Row& row) const;
 
   // Notes a row that was used, which stands for `clicks` clicks.

@@ -9,23 +9,32 @@
 
 namespace adrank {
 
-// One per thread. Keys and values are valid until the next call.
+// One per thread. The fields are valid until the next call.
 class JsonRecord {
  public:
-  JsonRecord();
+  struct Field {
+    std::string_view key;
+    std::string_view value;  // Empty for null, and JSON for a list or an object.
+    bool is_list_or_object = false;
+    bool is_nested = false;
+  };
+
+  // With `nested`, the members of an object are fields too, under keys such as "campaign.name".
+  explicit JsonRecord(bool nested);
   ~JsonRecord();
 
-  // Returns false if `line` is not one JSON object. A null becomes empty text.
+  // Returns false if `line` is not one JSON object. It may have the bare NaN and Infinity that
+  // Python writes, which become those words.
   bool Parse(std::string_view line);
 
-  const std::vector<std::pair<std::string_view, std::string_view>>& fields() const {
-    return fields_;
-  }
+  const std::vector<Field>& fields() const { return fields_; }
 
  private:
   struct Parser;
+
+  bool nested_;
   std::unique_ptr<Parser> parser_;
-  std::vector<std::pair<std::string_view, std::string_view>> fields_;
+  std::vector<Field> fields_;
   std::deque<std::string> printed_;
 };
 

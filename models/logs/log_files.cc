@@ -6,6 +6,8 @@
 #include <fstream>
 #include <set>
 
+#include "core/base/file.h"
+
 namespace adrank {
 namespace {
 
@@ -43,7 +45,35 @@ LogFile Describe(const fs::path& path) {
   return file;
 }
 
+// The kind of table whose root `folder` is, if only the table's own log knows which files count.
+std::string_view TableKindOf(const fs::path& folder) {
+  std::error_code absent;
+  if (fs::exists(folder / "_delta_log", absent)) return "a Delta table";
+  if (fs::exists(folder / ".hoodie", absent)) return "a Hudi table";
+  if (fs::exists(folder / "_spark_metadata", absent)) return "the output of a Spark stream";
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder / "metadata", absent)) {
+    if (entry.path().filename().string().find(".metadata.json") != std::string::npos) {
+      return "an Iceberg table";
+    }
+  }
+  return "";
+}
+
+absl::Status CheckIsNoTable(const fs::path& folder) {
+  const std::string_view kind = TableKindOf(folder);
+  if (kind.empty()) return absl::OkStatus();
+  return Invalid(
+      "{} is {}, whose folder also keeps rows that were replaced, deleted or never committed; "
+      "export it, or reduce it with `adrank sql`",
+      folder.string(), kind);
+}
+
+// Athena writes one beside each result.
+bool IsAthenaMetadata(const fs::path& path) { return path.extension() == ".metadata"; }
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the folders.
 absl::Status ListFolder(const fs::path& folder, std::vector<LogFile>& files) {
+  ADRANK_RETURN_IF_ERROR(CheckIsNoTable(folder));
   const std::set<fs::path> entries(fs::directory_iterator(folder), {});
   for (const fs::path& entry : entries) {
     const std::string name = entry.filename();
@@ -51,13 +81,7 @@ absl::Status ListFolder(const fs::path& folder, std::vector<LogFile>& files) {
       return Invalid("{} is still being written, or its job failed: it has a _temporary folder",
                      folder.string());
     }
-    if (name == "_delta_log") {
-      return Invalid(
-          "{} is a Delta table, whose folder keeps deleted rows; export it, or reduce "
-          "it with `adrank sql`",
-          folder.string());
-    }
-    if (name.starts_with('_') || name.starts_with('.')) continue;
+    if (name.starts_with('_') || name.starts_with('.') || IsAthenaMetadata(entry)) continue;
     if (fs::is_directory(entry)) {
       ADRANK_RETURN_IF_ERROR(ListFolder(entry, files));
     } else {
@@ -67,24 +91,26 @@ absl::Status ListFolder(const fs::path& folder, std::vector<LogFile>& files) {
   return absl::OkStatus();
 }
 
-absl::Status Spool(LogFile& file) {
-  // Not tmpfile(), which ignores TMPDIR.
-  std::string name = fs::temp_directory_path() / "adrank-XXXXXX";
-  const int descriptor = mkstemp(name.data());
-  if (descriptor < 0) return Invalid("cannot make a temporary file {}; set TMPDIR", name);
-  fs::remove(name);
-  file.spool.reset(fdopen(descriptor, "w"), [](std::FILE* stream) { std::fclose(stream); });
-  std::ifstream input(file.path == "-" ? "/dev/stdin" : file.path);
-  std::string block(1 << 16, 0);
-  while (input.read(block.data(), std::ssize(block)) || input.gcount() > 0) {
-    file.size +=
-        static_cast<int64_t>(std::fwrite(block.data(), 1, input.gcount(), file.spool.get()));
+absl::Status ListNamedFolder(const fs::path& folder, std::vector<LogFile>& files) {
+  // One partition of a table has old rows just as the whole has.
+  for (fs::path above = fs::canonical(folder); above.has_relative_path();) {
+    above = above.parent_path();
+    ADRANK_RETURN_IF_ERROR(CheckIsNoTable(above));
   }
-  if (!input.eof() || std::fflush(file.spool.get()) != 0 || std::ferror(file.spool.get()) != 0) {
-    return Invalid("{} must be read twice, and copying it to {} failed; set TMPDIR", file.name,
-                   name);
+  const size_t before = files.size();
+  ADRANK_RETURN_IF_ERROR(ListFolder(folder, files));
+  if (files.size() > before) return absl::OkStatus();
+  return absl::NotFoundError(fmt::format("{}: the folder has no log files", folder.string()));
+}
+
+absl::Status CheckNoneTwice(std::span<const LogFile> files) {
+  std::set<fs::path> seen;
+  for (const LogFile& file : files) {
+    if (!seen.insert(file.pipe != nullptr ? fs::path(file.path) : fs::canonical(file.path))
+             .second) {
+      return Invalid("{} is given twice, which would count its rows twice", file.name);
+    }
   }
-  file.path = fmt::format("/proc/self/fd/{}", descriptor);
   return absl::OkStatus();
 }
 
@@ -94,31 +120,27 @@ absl::StatusOr<std::vector<LogFile>> ListLogFiles(std::span<const std::string> p
                                                   bool rereadable) try {
   std::vector<LogFile> files;
   for (const std::string& path : paths) {
-    if (path != "-" && !fs::exists(path)) return Invalid("{}: there is no such file", path);
-    if (path != "-" && fs::is_directory(path)) {
-      const size_t before = files.size();
-      ADRANK_RETURN_IF_ERROR(ListFolder(path, files));
-      if (files.size() == before) return Invalid("{}: the folder has no log files", path);
-    } else if (path != "-" && fs::is_regular_file(path)) {
+    const fs::file_type type = path == "-" ? fs::file_type::fifo : fs::status(path).type();
+    if (type == fs::file_type::not_found) {
+      return absl::NotFoundError(fmt::format("{}: there is no such file", path));
+    }
+    if (type == fs::file_type::directory) {
+      ADRANK_RETURN_IF_ERROR(ListNamedFolder(path, files));
+    } else if (type != fs::file_type::regular) {
+      LogFile& file = files.emplace_back();
+      file.name = path == "-" ? "standard input" : path;
+      file.path = path;
+      file.pipe = std::make_shared<Pipe>();
+      file.pipe->rereadable = rereadable;
+    } else if (!IsAthenaMetadata(path) ||
+               std::ranges::count(paths, fs::path(path).replace_extension().string()) == 0) {
       files.push_back(Describe(path));
-    } else {
-      LogFile& pipe = files.emplace_back();
-      pipe.name = path == "-" ? "standard input" : path;
-      pipe.path = path;
-      if (rereadable) ADRANK_RETURN_IF_ERROR(Spool(pipe));
     }
   }
-  std::set<fs::path> seen;
-  for (const LogFile& file : files) {
-    std::error_code pipe;
-    const fs::path real = fs::canonical(file.path, pipe);
-    if (!seen.insert(pipe ? fs::path(file.path) : real).second) {
-      return Invalid("{} is given twice, which would count its rows twice", file.name);
-    }
-  }
+  ADRANK_RETURN_IF_ERROR(CheckNoneTwice(files));
   return files;
 } catch (const fs::filesystem_error& error) {
-  return Invalid("{}: {}", error.path1().string(), error.code().message());
+  return FileError("read", error.path1(), error.code().value());
 }
 
 }  // namespace adrank

@@ -4,192 +4,142 @@
 #include <tbb/task_arena.h>
 
 #include <atomic>
+#include <set>
 
 #include "core/base/text.h"
-#include "models/logs/byte_stream.h"
-#include "models/logs/parquet.h"
+#include "models/logs/chunker.h"
 
 namespace adrank {
 namespace {
 
-constexpr size_t kChunkBytes = 1 << 20;
-
-struct Chunk {
+// A chunk on its way through the pipeline.
+struct Work {
   absl::Status status;
-  std::shared_ptr<const Layout> layout;
-  std::string text;
-  int64_t first_line = 0;
-  double share_read = -1;
+  Chunk chunk;
   std::unique_ptr<RowSink> sink;
   RowCounts counts;
+  std::vector<std::pair<int, std::string>> json_keys;
 };
 
-int64_t CountLines(std::string_view text, char newline) {
-  // In blocks whose count fits a byte, which the compiler turns into SIMD.
-  constexpr size_t kBlock = 240;
-  int64_t lines = 0;
-  for (; text.size() >= kBlock; text.remove_prefix(kBlock)) {
-    uint8_t in_block = 0;
-    for (size_t i = 0; i < kBlock; ++i) in_block += text[i] == newline ? 1 : 0;
-    lines += in_block;
-  }
-  return lines + std::ranges::count(text, newline);
-}
-
-// Cuts the files into chunks of whole records.
-class Chunker {
+// Adds up the chunks, in file order, and judges the log as a whole.
+class Tally {
  public:
-  Chunker(std::span<const LogFile> files, const Schema& schema, const ColumnMap& map)
-      : schema_(schema), map_(map) {
-    for (const LogFile& file : files) {
-      // Spark writes an empty file for an empty partition.
-      if (file.size == 0 && file.in_folder) continue;
-      (file.is_parquet ? parquet_ : files_).push_back(file);
-      total_bytes_ += file.size;
-    }
-    if (parquet_.empty()) return;
-    LogFile& table = files_.emplace_back();
-    table.is_parquet = true;
-    table.name = parquet_.front().name + (parquet_.size() > 1 ? " and others" : "");
+  Tally(std::span<const LogFile> files, const Schema& schema, const LogOptions& options)
+      : first_file_(files.front()),
+        schema_(schema),
+        options_(options),
+        seen_(schema.columns.size()) {
+    counts_.kind = schema.what;
+    counts_.files = std::ssize(files);
   }
 
-  // Returns false at the end.
-  absl::StatusOr<bool> Next(Chunk& chunk) {
-    while (!more_ && pending_.empty()) {
-      if (next_file_ == files_.size()) return false;
-      ADRANK_RETURN_IF_ERROR(Open(files_[next_file_++]));
+  absl::Status Add(const Work& work) {
+    ADRANK_RETURN_IF_ERROR(work.status);
+    const Layout& layout = *work.chunk.layout;
+    if (first_layout_ == nullptr) first_layout_ = work.chunk.layout;
+    counts_.Add(work.counts);
+    counts_.similar_columns.insert(layout.similar.begin(), layout.similar.end());
+    for (size_t column = 0; column < seen_.size(); ++column) {
+      if (layout.positions[column] != kAbsent) seen_[column] = true;
     }
-    size_t complete = 0;
-    while (more_) {
-      if (pending_.size() >= kChunkBytes) {
-        complete = RecordScanner::CompleteLength(pending_, layout_->dialect);
-        if (complete > 0) break;
-        if (pending_.size() > kMaxRecordBytes + 1) {
-          return Invalid(
-              "{}:{}: the row is past the limit of 1 MiB, or opens a quote that it "
-              "never closes",
-              layout_->file_name, line_);
-        }
+    for (const auto& [column, key] : work.json_keys) {
+      seen_[column] = true;
+      const std::string* theirs = options_.columns.Find(schema_.columns[column]);
+      if (theirs != nullptr && ColumnKey(*theirs) == ColumnKey(key)) {
+        mapped_keys_.insert(schema_.columns[column]);
       }
-      ADRANK_RETURN_IF_ERROR(At(layout_->file_name, Fill()));
     }
-    chunk.text = std::exchange(pending_, more_ ? pending_.substr(complete) : "");
-    if (more_) chunk.text.resize(complete);
-    chunk.layout = layout_;
-    chunk.first_line = line_;
-    line_ += CountLines(chunk.text, layout_->dialect.newline);
-    if (total_bytes_ > 0 && parquet_.empty()) {
-      chunk.share_read = static_cast<double>(bytes_before_ + stream_->stored_offset()) /
-                         static_cast<double>(total_bytes_);
+    if (counts_.bad <= options_.max_bad_rows) return work.sink->Commit();
+    if (counts_.used == 0) ADRANK_RETURN_IF_ERROR(CheckColumnsWereSeen());
+    if (options_.max_bad_rows == 0) return Invalid("{}", counts_.errors.front());
+    return Invalid("more than {} rows are bad, which is past --max-bad-rows. The first: {}",
+                   options_.max_bad_rows, counts_.errors.front());
+  }
+
+  absl::StatusOr<RowCounts> Finish() const {
+    for (const std::string& ours : mapped_keys_) options_.columns.NoteFound(ours);
+    ADRANK_RETURN_IF_ERROR(CheckColumnsWereSeen());
+    if (counts_.used > 0) return counts_;
+    std::string why;
+    if (counts_.outside_window > 0) {
+      why +=
+          fmt::format("; {} are outside --since and --until", WithCommas(counts_.outside_window));
     }
-    return true;
+    if (counts_.bad > 0) {
+      why += fmt::format("; {} are bad. The first: {}", WithCommas(counts_.bad),
+                         counts_.errors.front());
+    }
+    return Invalid("{}: the {} has no rows to use{}", first_file_.name, schema_.what, why);
   }
 
  private:
-  absl::Status Open(const LogFile& file) {
-    if (next_file_ > 1) bytes_before_ += files_[next_file_ - 2].size;
-    ADRANK_RETURN_IF_ERROR(At(file.name, OpenStream(file)));
-    more_ = true;
-    // Far enough to hold a header of the greatest length.
-    while (more_ && pending_.size() <= kMaxRecordBytes)
-      ADRANK_RETURN_IF_ERROR(At(file.name, Fill()));
-    if (pending_.empty() && file.in_folder) return absl::OkStatus();
-    const size_t head = more_ ? pending_.find_last_of("\r\n") + 1 : pending_.size();
-    if (more_ && head == 0) return Invalid("{}:1: the row is past the limit of 1 MiB", file.name);
-    ADRANK_ASSIGN_OR_RETURN(Layout layout, DetectLayout(std::string_view(pending_).substr(0, head),
-                                                        file, schema_, map_));
-    if (file.is_parquet) layout.file_name += ", as duckdb gives it";
-    pending_.erase(0, layout.header_bytes);
-    line_ = layout.header_lines + 1;
-    layout_ = std::make_shared<Layout>(std::move(layout));
-    return absl::OkStatus();
-  }
-
-  absl::Status OpenStream(const LogFile& file) {
-    if (file.is_parquet) {
-      ADRANK_ASSIGN_OR_RETURN(query_, DuckDbQuery::Read(parquet_, schema_, map_));
-      stream_ = &query_->output();
-    } else {
-      ADRANK_ASSIGN_OR_RETURN(opened_, ByteStream::Open(file.path));
-      stream_ = opened_.get();
+  // One part of JSON Lines may lack a required key, since all its values are null. A whole log may
+  // not.
+  absl::Status CheckColumnsWereSeen() const {
+    if (first_layout_ == nullptr) return absl::OkStatus();
+    for (const std::vector<int>& choices : first_layout_->missing) {
+      if (std::ranges::any_of(choices, [&](int column) { return seen_[column]; })) continue;
+      const int* waiver = FindOrNull(schema_.waived_by, choices.front());
+      if (waiver != nullptr && seen_[*waiver]) continue;
+      return At(first_layout_->file_name,
+                MissingColumn(choices, *first_layout_, schema_, options_.columns));
     }
     return absl::OkStatus();
   }
 
-  absl::Status Fill() {
-    ADRANK_ASSIGN_OR_RETURN(more_, stream_->Append(kChunkBytes, pending_));
-    return !more_ && query_ != nullptr ? query_->Finish() : absl::OkStatus();
-  }
-
+  const LogFile& first_file_;
   const Schema& schema_;
-  const ColumnMap& map_;
-  std::vector<LogFile> files_;  // All Parquet files are one entry, the last.
-  std::vector<LogFile> parquet_;
-  size_t next_file_ = 0;
-  int64_t total_bytes_ = 0;
-  int64_t bytes_before_ = 0;
-  std::unique_ptr<ByteStream> opened_;
-  std::unique_ptr<DuckDbQuery> query_;
-  ByteStream* stream_ = nullptr;
-  std::shared_ptr<const Layout> layout_;
-  std::string pending_;
-  bool more_ = false;
-  int64_t line_ = 1;
+  const LogOptions& options_;
+  std::shared_ptr<const Layout> first_layout_;
+  std::vector<bool> seen_;  // By schema column, whether some file has it.
+  // Our columns that a key of JSON Lines gave by the user's name. The map hears of them at the end,
+  // since until then the thread that opens files writes to it.
+  std::set<std::string> mapped_keys_;
+  RowCounts counts_;
 };
-
-absl::Status TooManyBadRows(const RowCounts& counts, int64_t allowed) {
-  if (allowed == 0) return Invalid("{}", counts.errors.front());
-  return Invalid("more than {} rows are bad, which is past --max-bad-rows. The first: {}", allowed,
-                 counts.errors.front());
-}
 
 }  // namespace
 
 absl::StatusOr<RowCounts> ReadLog(std::span<const LogFile> files, const Schema& schema,
                                   const LogOptions& options, const SinkFactory& make_sink) {
-  using Item = std::shared_ptr<Chunk>;
-  Chunker chunker(files, schema, options.columns);
-  RowCounts counts;
-  counts.kind = schema.what;
-  counts.files = std::ssize(files);
+  if (files.empty()) return Invalid("no file is named for the {}", schema.what);
+  using Item = std::shared_ptr<Work>;
+  Chunker chunker(files, schema, options);
+  Tally tally(files, schema, options);
   absl::Status status;
   std::atomic<bool> stop = false;
 
   const auto cut = [&](tbb::flow_control& flow) {
-    auto chunk = std::make_shared<Chunk>();
-    const absl::StatusOr<bool> more = stop ? false : chunker.Next(*chunk);
-    chunk->status = more.status();
+    auto work = std::make_shared<Work>();
+    const absl::StatusOr<bool> more = stop ? false : chunker.Next(work->chunk);
+    work->status = more.status();
     if (!more.ok()) stop = true;
     if (more.ok() && !*more) flow.stop();
-    return chunk;
+    return work;
   };
-  const auto parse = [&](Item chunk) {
-    if (!chunk->status.ok()) return chunk;
-    chunk->sink = make_sink(*chunk->layout);
-    chunk->counts = ChunkParser(*chunk->layout, schema, options)
-                        .Parse(chunk->text, chunk->first_line, *chunk->sink);
-    chunk->sink->Flush();
-    return chunk;
+  const auto parse = [&](Item work) {
+    if (!work->status.ok()) return work;
+    const Chunk& chunk = work->chunk;
+    ChunkParser parser(*chunk.layout, schema, options);
+    work->sink = make_sink(*chunk.layout);
+    work->counts = parser.Parse(chunk.text, chunk.first_line, *work->sink);
+    work->json_keys = parser.KeysRead();
+    work->sink->Flush();
+    return work;
   };
-  const auto commit = [&](const Item& chunk) {
+  const auto commit = [&](const Item& work) {
     if (!status.ok()) return;
-    counts.Add(chunk->counts);
-    status = !chunk->status.ok()                 ? chunk->status
-             : counts.bad > options.max_bad_rows ? TooManyBadRows(counts, options.max_bad_rows)
-                                                 : chunk->sink->Commit();
+    status = tally.Add(*work);
     if (!status.ok()) stop = true;
-    if (options.progress) options.progress("reading the " + schema.what, chunk->share_read);
+    if (options.progress) options.progress("reading the " + schema.what, work->chunk.share_read);
   };
   tbb::parallel_pipeline(
-      2 * tbb::this_task_arena::max_concurrency(),
+      2 * static_cast<size_t>(tbb::this_task_arena::max_concurrency()),
       tbb::make_filter<void, Item>(tbb::filter_mode::serial_in_order, cut) &
           tbb::make_filter<Item, Item>(tbb::filter_mode::parallel, parse) &
           tbb::make_filter<Item, void>(tbb::filter_mode::serial_in_order, commit));
   ADRANK_RETURN_IF_ERROR(status);
-  if (counts.used == 0) {
-    return Invalid("{}: no rows to use. {}", files.front().name, DescribeRows(schema.what, counts));
-  }
-  return counts;
+  return tally.Finish();
 }
 
 std::string DescribeRows(std::string_view what, const RowCounts& counts) {

@@ -33,6 +33,13 @@ v1::LogSummary SummarizeLog(const RowCounts& counts,
     warning.set_code(v1::Warning::SIMILAR_COLUMN_NOT_READ);
     warning.set_subject(theirs);
   }
+  if (counts.shared_user) {
+    v1::Warning& warning = *warnings.Add();
+    warning.set_code(v1::Warning::SHARED_USER_ID);
+    warning.set_subject(counts.shared_user->user_id);
+    warning.set_value(counts.shared_user->hides);
+    warning.set_reference(counts.shared_user->all_hides);
+  }
   return summary;
 }
 

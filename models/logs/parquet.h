@@ -1,39 +1,28 @@
-// Parquet files as a stream of CSV, by way of the duckdb program.
+// Parquet files as queries whose CSV output gives what the same rows would give as CSV files.
 #pragma once
 
-#include <sys/types.h>
-
-#include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "core/base/status.h"
-#include "models/logs/byte_stream.h"
+#include "models/logs/column_binding.h"
 #include "models/logs/log_files.h"
-#include "models/logs/log_options.h"
 
 namespace adrank {
 
-class DuckDbQuery {
- public:
-  // Reads `files` as one table, through the schema's reducing query if it has one.
-  static absl::StatusOr<std::unique_ptr<DuckDbQuery>> Read(std::span<const LogFile> files,
-                                                           const Schema& schema,
-                                                           const ColumnMap& map);
-
-  DuckDbQuery(pid_t process, int output) : process_(process), output_(output) {}
-  ~DuckDbQuery();
-
-  ByteStream& output() { return output_; }
-
-  // At the end of the output: whether that was all of it.
-  absl::Status Finish();
-
- private:
-  static absl::StatusOr<std::unique_ptr<DuckDbQuery>> Start(const std::string& query);
-
-  pid_t process_;
-  ByteStream output_;
+// Files in a row that have the same columns, which one query reads.
+struct ParquetTable {
+  size_t file_count = 0;
+  std::string name;  // For messages.
+  std::string query;
+  // Whether the output has only the wanted columns, under our names, or the files' under theirs.
+  bool has_our_names = false;
+  Columns columns;  // The files'.
 };
+
+// `files` are all Parquet. If the schema allows it, a query counts its rows.
+absl::StatusOr<std::vector<ParquetTable>> PlanParquet(std::span<const LogFile> files,
+                                                      const Schema& schema, const ColumnMap& map);
 
 }  // namespace adrank

@@ -3,10 +3,18 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace adrank {
+
+// A user_id with so many of the log's hides that it probably stands for many users.
+struct SharedUser {
+  std::string user_id;
+  double hides = 0;
+  double all_hides = 0;
+};
 
 // `rows` is the sum of the counts from `used` to `bad`.
 struct RowCounts {
@@ -30,6 +38,7 @@ struct RowCounts {
   int64_t negative_dwells = 0;      // Among the used rows.
   // For each column that was not read but has a name like an optional one's, that optional column.
   std::map<std::string, std::string> similar_columns;
+  std::optional<SharedUser> shared_user;
 };
 
 }  // namespace adrank

@@ -105,8 +105,8 @@ def test_the_printed_query_gives_the_same_model_on_spark(tables):
     [
         (
             "clicks",
-            "SELECT 'a' AS app_id, 1 AS ad_id, unnest([5000, -1]) AS dwell_ms",
-            "is negative",
+            "SELECT 'a' AS app_id, 1 AS ad_id, unnest(['5000', 'long']) AS dwell_ms",
+            "is not a number",
         ),
         (
             "clicks",
