@@ -1,3 +1,6 @@
+# Without this, position-independent code may not inline one of our functions into another.
+add_compile_options(-fno-semantic-interposition)
+
 foreach(folder base model rank bill service)
   add_subdirectory(${folder})
 endforeach()

@@ -149,22 +149,29 @@ std::vector<std::string> Policies::app_ids() const {
   return ids;
 }
 
-absl::StatusOr<Settings> Policies::Resolve(std::string_view app_id, std::string_view name) const {
+absl::Status Policies::Merge(std::string_view app_id, std::string_view name,
+                             Settings& settings) const {
   const Settings* own = apps_.empty() ? nullptr : FindById(apps_, app_id);
-  Settings settings = own != nullptr ? *own : default_;
+  settings = own != nullptr ? *own : default_;
   if (!name.empty()) {
     const auto* named = FindOrNull(named_, name);
     if (named == nullptr) return Invalid("policy {} is not in the policy file", Quoted(name));
     settings.policy_index = named->first;
     Apply(named->second, settings);
   }
-  settings.auction.tau = std::min(settings.auction.tau, settings.max_tau.value_or(1));
+  if (settings.max_tau) settings.auction.tau = std::min(settings.auction.tau, *settings.max_tau);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Settings> Policies::Resolve(std::string_view app_id, std::string_view name) const {
+  Settings settings;
+  ADRANK_RETURN_IF_ERROR(Merge(app_id, name, settings));
   return settings;
 }
 
-absl::StatusOr<Settings> Policies::Resolve(const v1::RankRequest& request) const {
+absl::Status Policies::Resolve(const v1::RankRequest& request, Settings& settings) const {
   ADRANK_RETURN_IF_ERROR(CheckAuctionFields(request));
-  ADRANK_ASSIGN_OR_RETURN(Settings settings, Resolve(request.app_id(), request.policy()));
+  ADRANK_RETURN_IF_ERROR(Merge(request.app_id(), request.policy(), settings));
   ApplyAuctionFields(request, settings);
   if (settings.max_tau && settings.auction.tau > *settings.max_tau) {
     return Invalid("tau is {}, above the policy's max_tau of {}", request.tau(), *settings.max_tau);
@@ -175,8 +182,7 @@ absl::StatusOr<Settings> Policies::Resolve(const v1::RankRequest& request) const
     }
     settings.auction.slot_count = request.slot_count();
   }
-  ADRANK_RETURN_IF_ERROR(CheckRule(settings));
-  return settings;
+  return CheckRule(settings);
 }
 
 }  // namespace adrank

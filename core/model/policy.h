@@ -40,8 +40,9 @@ class Policies {
   // The named policy over the app's over the default. An unknown name is an error.
   absl::StatusOr<Settings> Resolve(std::string_view app_id, std::string_view name) const;
 
-  // The same with the request's own fields on top, which are checked.
-  absl::StatusOr<Settings> Resolve(const v1::RankRequest& request) const;
+  // The same with the request's own fields on top, which are checked. It writes in place, because
+  // every Rank calls it.
+  absl::Status Resolve(const v1::RankRequest& request, Settings& settings) const;
 
   const std::string& version() const { return version_; }
   const std::vector<std::string>& names() const { return names_; }
@@ -50,6 +51,8 @@ class Policies {
   bool uses_trial_model() const { return uses_trial_model_; }
 
  private:
+  absl::Status Merge(std::string_view app_id, std::string_view name, Settings& settings) const;
+
   std::string version_;
   Settings default_;
   StringMap<Settings> apps_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <tuple>
+#include <utility>
 
 #include "core/base/hash.h"
 #include "core/model/limits.h"
@@ -123,21 +124,27 @@ bool Auction::FindTop(LookUp look_up) {
 }
 
 void Auction::Admit(double cut, LookUp look_up) {
-  const Taken taken =
-      TakeAtLeast(candidates_, open_.priority, cut, waiting_ecpi_.data(), positions_.data());
-  open_.highest = taken.highest_left;
-  std::span<uint32_t> admitted(positions_.data(), taken.count);
+  const Selection selected =
+      SelectAtLeast(candidates_, open_.priority, cut, waiting_ecpi_.data(), positions_.data());
+  open_.highest = selected.highest_left;
+  std::span<uint32_t> admitted(positions_.data(), selected.count);
   if (!slots_.empty()) {
-    const auto barred =
-        std::ranges::remove_if(admitted, [&](uint32_t i) { return exclusions_.Bars(i); });
-    admitted = admitted.first(admitted.size() - barred.size());
+    size_t count = 0;
+    for (const uint32_t i : admitted) {
+      if (exclusions_.Bars(i)) {
+        waiting_ecpi_[i] = kNoEcpi;
+      } else {
+        admitted[count++] = i;
+      }
+    }
+    admitted = admitted.first(count);
     // One advertiser may hold all of the next places, which must not take a scan each.
     if (admitted.empty()) exclusions_.Purge(waiting_ecpi_.data());
   }
   EnsureRates(admitted, look_up);
   const auto beats = [this](const Entry& a, const Entry& b) { return Beats(a, b); };
   for (const uint32_t i : admitted) {
-    const Entry entry = EntryOf(i, EcpiOf(i));
+    const Entry entry = EntryOf(i, std::exchange(waiting_ecpi_[i], kNoEcpi));
     by_ecpi_.Add({i, entry.ecpi, entry.ecpi}, beats);
     by_score_.Add(entry, beats);
     if (!slots_.empty()) rivals_.push_back(entry);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "adrank/v1/ad_service.pb.h"
+#include "core/base/status.h"
 
 namespace adrank {
 
@@ -41,6 +42,12 @@ struct Candidates {
   std::span<const int32_t> priorities = {};
   std::span<const uint64_t> exclusion_groups = {};
 };
+
+// Views of the request's own arrays.
+Candidates CandidatesOf(const v1::RankRequest& request);
+
+// Refuses arrays that are too long or not parallel, and names the first.
+absl::Status CheckShape(const Candidates& candidates);
 
 // Expected hides per impression of one candidate, and where the figure came from.
 struct HideRate {

@@ -181,39 +181,43 @@ TopTier FindTopTier(const Candidates& candidates, const double* ecpi) {
 
 // `priorities` is null without tiers.
 template <typename D>
-HWY_INLINE Taken TakeWith(D d, size_t count, const int32_t* priorities, double priority, double cut,
-                          double* ecpi, uint32_t* positions) {
+HWY_INLINE Selection SelectWith(D d, size_t count, const int32_t* priorities, double priority,
+                                double cut, const double* ecpi, uint32_t* positions) {
   const auto none = hn::Set(d, kNoEcpi);
   auto highest = none;
   size_t found = 0;
-  for (size_t next = 0; next < count; next += hn::Lanes(d)) {
-    const size_t i = std::min(next, count - hn::Lanes(d));
-    auto values = hn::LoadU(d, ecpi + i);
-    if (priorities != nullptr) {
-      values =
-          hn::IfThenElse(hn::Eq(AsDoubles(d, priorities + i), hn::Set(d, priority)), values, none);
+  // The lanes' results are gathered a word at a time. A branch on each vector would be mispredicted
+  // once for every candidate that is selected.
+  constexpr size_t kWordBits = 64;
+  for (size_t first = 0; first < count; first += kWordBits) {
+    uint64_t word = 0;
+    for (size_t next = first; next < std::min(count, first + kWordBits); next += hn::Lanes(d)) {
+      const size_t i = std::min(next, count - hn::Lanes(d));
+      auto values = hn::LoadU(d, ecpi + i);
+      if (priorities != nullptr) {
+        values = hn::IfThenElse(hn::Eq(AsDoubles(d, priorities + i), hn::Set(d, priority)), values,
+                                none);
+      }
+      const auto selected = hn::Ge(values, hn::Set(d, cut));
+      highest = hn::Max(highest, hn::IfThenElse(selected, none, values));
+      uint8_t mask[8] = {};
+      hn::StoreMaskBits(d, selected, mask);
+      // The lanes that the step before has seen are shifted out.
+      word |= uint64_t{mask[0]} >> (next - i) << (next - first);
     }
-    const auto taken = hn::Ge(values, hn::Set(d, cut));
-    highest = hn::Max(highest, hn::IfThenElse(taken, none, values));
-    uint8_t mask[8] = {};
-    hn::StoreMaskBits(d, taken, mask);
-    // The lanes that the step before has seen are shifted out.
-    for (unsigned bits = mask[0] >> (next - i); bits != 0; bits &= bits - 1) {
-      positions[found++] = next + std::countr_zero(bits);
-    }
+    for (; word != 0; word &= word - 1) positions[found++] = first + std::countr_zero(word);
   }
-  for (const uint32_t i : std::span(positions, found)) ecpi[i] = kNoEcpi;
   return {found, hn::GetLane(hn::MaxOfLanes(d, highest))};
 }
 
-Taken TakeAtLeast(const Candidates& candidates, double priority, double cut, double* ecpi,
-                  uint32_t* positions) {
+Selection SelectAtLeast(const Candidates& candidates, double priority, double cut,
+                        const double* ecpi, uint32_t* positions) {
   const size_t count = candidates.size();
   const int32_t* priorities = candidates.tiered() ? candidates.priorities.data() : nullptr;
   if (count < hn::Lanes(Wide()))
-    return TakeWith(Single(), count, priorities, priority, cut, ecpi, positions);
-  return candidates.tiered() ? TakeWith(Wide(), count, priorities, priority, cut, ecpi, positions)
-                             : TakeWith(Wide(), count, nullptr, priority, cut, ecpi, positions);
+    return SelectWith(Single(), count, priorities, priority, cut, ecpi, positions);
+  return candidates.tiered() ? SelectWith(Wide(), count, priorities, priority, cut, ecpi, positions)
+                             : SelectWith(Wide(), count, nullptr, priority, cut, ecpi, positions);
 }
 
 }  // namespace adrank::HWY_NAMESPACE
@@ -223,7 +227,7 @@ HWY_AFTER_NAMESPACE();
 namespace adrank {
 
 HWY_EXPORT(ComputeEcpi);
-HWY_EXPORT(TakeAtLeast);
+HWY_EXPORT(SelectAtLeast);
 HWY_EXPORT(FindTopTier);
 
 double Ecpi(const Candidates& candidates, size_t position, int64_t bid_micros) {
@@ -260,9 +264,9 @@ TopTier FindTopTier(const Candidates& candidates, const double* ecpi) {
   return HWY_DYNAMIC_DISPATCH(FindTopTier)(candidates, ecpi);
 }
 
-Taken TakeAtLeast(const Candidates& candidates, double priority, double cut, double* ecpi,
-                  uint32_t* positions) {
-  return HWY_DYNAMIC_DISPATCH(TakeAtLeast)(candidates, priority, cut, ecpi, positions);
+Selection SelectAtLeast(const Candidates& candidates, double priority, double cut,
+                        const double* ecpi, uint32_t* positions) {
+  return HWY_DYNAMIC_DISPATCH(SelectAtLeast)(candidates, priority, cut, ecpi, positions);
 }
 
 }  // namespace adrank

@@ -40,14 +40,13 @@ v1::RejectReason WhyOut(const Candidates& candidates, size_t position);
 // `ecpi` is by position in `candidates`, here and below.
 TopTier FindTopTier(const Candidates& candidates, const double* ecpi);
 
-struct Taken {
+struct Selection {
   size_t count;
   double highest_left;  // In that tier. kNoEcpi if none is left.
 };
 
-// Writes the positions of that priority where ecpi[i] >= cut, ascending, and sets those entries to
-// kNoEcpi.
-Taken TakeAtLeast(const Candidates& candidates, double priority, double cut, double* ecpi,
-                  uint32_t* positions);
+// Writes the positions of that priority where ecpi[i] >= cut, ascending.
+Selection SelectAtLeast(const Candidates& candidates, double priority, double cut,
+                        const double* ecpi, uint32_t* positions);
 
 }  // namespace adrank

@@ -2,44 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <ctime>
 #include <functional>
 
 #include "core/model/limits.h"
+#include "core/rank/known_ads.h"
+#include "core/service/explanation.h"
 
 namespace adrank {
 namespace {
-
-absl::Status CheckShape(const Candidates& candidates) {
-  if (!candidates.ad_ids.empty() && !candidates.numeric_ad_ids.empty()) {
-    return Invalid("both ad_ids and numeric_ad_ids are set; give one of them");
-  }
-  const size_t count = candidates.ad_ids.size() + candidates.numeric_ad_ids.size();
-  const std::string_view ids = candidates.numeric_ad_ids.empty() ? "ad_ids" : "numeric_ad_ids";
-  if (count > kMaxCandidates) {
-    return Invalid("{} has {} entries; the limit is {}", ids, count, kMaxCandidates);
-  }
-  const auto parallel = [&](std::string_view field, size_t size, bool optional = true) {
-    return size == count || (optional && size == 0)
-               ? absl::OkStatus()
-               : Invalid("{} has {} entries but {} has {}; give one per candidate", field, size,
-                         ids, count);
-  };
-  ADRANK_RETURN_IF_ERROR(parallel("bids_micros", candidates.bids_micros.size(), false));
-  // With bid types, they may all be CPM.
-  ADRANK_RETURN_IF_ERROR(parallel("click_probabilities", candidates.click_probabilities.size(),
-                                  !candidates.bid_types.empty()));
-  ADRANK_RETURN_IF_ERROR(parallel("advertiser_ids", candidates.advertiser_ids.size()));
-  ADRANK_RETURN_IF_ERROR(parallel("bid_types", candidates.bid_types.size()));
-  ADRANK_RETURN_IF_ERROR(
-      parallel("conversion_probabilities", candidates.conversion_probabilities.size()));
-  ADRANK_RETURN_IF_ERROR(
-      parallel("candidate_floors_micros", candidates.candidate_floors_micros.size()));
-  ADRANK_RETURN_IF_ERROR(parallel("first_price", candidates.first_price.size()));
-  ADRANK_RETURN_IF_ERROR(parallel("priorities", candidates.priorities.size()));
-  return parallel("exclusion_groups", candidates.exclusion_groups.size());
-}
 
 absl::Status CheckTokenId(std::string_view field, std::string_view id) {
   if (!id.empty() && id.size() <= kMaxTokenIdBytes) return absl::OkStatus();
@@ -47,68 +18,7 @@ absl::Status CheckTokenId(std::string_view field, std::string_view id) {
                  kMaxTokenIdBytes);
 }
 
-const KnownAd* FindAd(const HideRates& rates, const Candidates& candidates, uint32_t position) {
-  return candidates.numeric() ? rates.Find(candidates.numeric_ad_ids[position])
-                              : rates.Find(*candidates.ad_ids[position]);
-}
-
-// A known rate is preferred to any features.
-bool IsScoredFromFeatures(const HideRates& rates, const Candidates& candidates,
-                          const v1::NewAd& ad) {
-  return FindAd(rates, candidates, ad.index()) == nullptr && rates.scorer().Scores(ad);
-}
-
-// Adds each ad's own rate and the unknown features to an explanation that has its candidates. It
-// scores the request again, so that a Rank without `explain` need not keep any of this.
-void ExplainHideRates(const HideRates& rates, const v1::RankRequest& request,
-                      const Candidates& candidates, v1::Explanation& explanation) {
-  auto& unknowns = *explanation.mutable_unknown_features();
-  std::optional<uint32_t> index;
-  const auto note = [&](std::string_view name, std::optional<std::string_view> value) {
-    v1::Explanation::UnknownFeature& unknown = *unknowns.Add();
-    if (index) unknown.set_index(*index);
-    unknown.set_name(std::string(name));
-    if (value) unknown.set_value(std::string(*value));
-  };
-  rates.contexts().Score(request.app_id(), request.user_features(), 1, note);
-  std::vector<double> new_rates(candidates.size(), rates.network_mean());
-  for (const v1::NewAd& ad : request.new_ads()) {
-    if (!IsScoredFromFeatures(rates, candidates, ad)) continue;
-    index = ad.index();
-    if (const std::optional<Levels> levels = rates.scorer().LevelsOf(ad, note))
-      new_rates[ad.index()] = rates.scorer().HideRate(*levels);
-  }
-  // A map's order differs from call to call.
-  std::sort(unknowns.pointer_begin(), unknowns.pointer_end(), [](const auto* a, const auto* b) {
-    return std::forward_as_tuple(a->has_index(), a->index(), a->name(), a->value()) <
-           std::forward_as_tuple(b->has_index(), b->index(), b->name(), b->value());
-  });
-  for (v1::Explanation::Candidate& candidate : *explanation.mutable_candidates()) {
-    const KnownAd* ad = FindAd(rates, candidates, candidate.index());
-    candidate.set_ad_hide_rate(ad != nullptr ? ad->hide_rate : new_rates[candidate.index()]);
-  }
-}
-
-template <typename Field>
-auto SpanOf(const Field& field) {
-  return std::span(field.data(), field.size());
-}
-
 }  // namespace
-
-Candidates CandidatesOf(const v1::RankRequest& request) {
-  return {.ad_ids = SpanOf(request.ad_ids()),
-          .numeric_ad_ids = SpanOf(request.numeric_ad_ids()),
-          .bids_micros = SpanOf(request.bids_micros()),
-          .click_probabilities = SpanOf(request.click_probabilities()),
-          .advertiser_ids = SpanOf(request.advertiser_ids()),
-          .bid_types = SpanOf(request.bid_types()),
-          .conversion_probabilities = SpanOf(request.conversion_probabilities()),
-          .candidate_floors_micros = SpanOf(request.candidate_floors_micros()),
-          .first_price = SpanOf(request.first_price()),
-          .priorities = SpanOf(request.priorities()),
-          .exclusion_groups = SpanOf(request.exclusion_groups())};
-}
 
 void SetError(const absl::Status& status, v1::Error& error) {
   error.set_code(static_cast<int>(status.code()));
@@ -123,7 +33,7 @@ absl::Status Ranker::Rank(const Snapshot& snapshot, const v1::RankRequest& reque
 absl::Status Ranker::Rank(const Snapshot& snapshot, const v1::RankRequest& request,
                           const Candidates& candidates, v1::RankResponse& response) {
   ADRANK_RETURN_IF_ERROR(CheckShape(candidates));
-  ADRANK_ASSIGN_OR_RETURN(settings_, snapshot.policies->Resolve(request));
+  ADRANK_RETURN_IF_ERROR(snapshot.policies->Resolve(request, settings_));
   const IndexedModel& model = snapshot.ModelFor(settings_);
   const HideRates& rates = model.hide_rates;
 
@@ -184,8 +94,9 @@ absl::Status Ranker::Rank(const Snapshot& snapshot, const v1::RankRequest& reque
   response.set_model_version(model.version);
   response.set_policy_version(snapshot.policies->version());
   if (request.explain()) {
-    Explain(look_up, *response.mutable_explanation());
-    ExplainHideRates(rates, request, candidates, *response.mutable_explanation());
+    v1::Explanation& explanation = *response.mutable_explanation();
+    ExplainAuction(settings_, auction_, auction_.LookUpAll(look_up), explanation);
+    ExplainHideRates(rates, request, candidates, explanation);
   }
   return absl::OkStatus();
 }
@@ -255,36 +166,6 @@ absl::Status Ranker::ScoreNewAds(const HideRates& rates, const Impression& impre
     }
   }
   return absl::OkStatus();
-}
-
-void Ranker::Explain(Auction::LookUp look_up, v1::Explanation& explanation) {
-  v1::Policy& settings = *explanation.mutable_settings();
-  settings.set_rule(settings_.auction.rule);
-  settings.set_tau(settings_.auction.tau);
-  if (settings_.max_tau) settings.set_max_tau(*settings_.max_tau);
-  if (settings_.has_hide_price) settings.set_hide_price_micros(settings_.auction.hide_price_micros);
-  settings.set_floor_micros(settings_.auction.floor_micros);
-  settings.set_floor_cpm_micros(settings_.auction.floor_cpm_micros);
-  settings.set_max_token_age_seconds(settings_.max_token_age_seconds);
-  settings.set_pricing(settings_.auction.pricing);
-  settings.set_billing_rule(settings_.billing_rule);
-  settings.set_model(settings_.model);
-
-  for (const uint32_t i : auction_.LookUpAll(look_up)) {
-    const Standing standing = auction_.StandingOf(i);
-    v1::Explanation::Candidate& candidate = *explanation.add_candidates();
-    candidate.set_index(i);
-    candidate.set_outcome(standing.outcome);
-    candidate.set_slot(standing.slot);
-    candidate.set_ecpi_micros(auction_.EcpiOf(i));
-    candidate.set_hide_rate(auction_.hide_rate(i).rate);
-    candidate.set_hide_rate_source(auction_.hide_rate(i).source);
-  }
-  for (const Auction::Slot& slot : auction_.slots()) {
-    v1::Explanation::Price& price = *explanation.add_prices();
-    price.set_basis(slot.price_basis);
-    if (slot.price_rival) price.set_rival_index(*slot.price_rival);
-  }
 }
 
 }  // namespace adrank

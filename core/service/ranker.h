@@ -55,7 +55,6 @@ class Ranker {
                        v1::RankResponse& response);
   absl::Status ScoreNewAds(const HideRates& rates, const Impression& impression,
                            const v1::RankRequest& request, const Candidates& candidates);
-  void Explain(Auction::LookUp look_up, v1::Explanation& explanation);
 
   Auction auction_;
   Auction comparison_;
@@ -68,9 +67,6 @@ class Ranker {
   UnknownFeatures unknown_ad_features_;
   std::vector<bool> described_;
 };
-
-// Views of the request's own arrays.
-Candidates CandidatesOf(const v1::RankRequest& request);
 
 void SetError(const absl::Status& status, v1::Error& error);
 

@@ -58,6 +58,7 @@ class AdServer:
     def show(self, app_id: str, device: str) -> dict[str, str]:
         """Runs an auction, and returns the title of each winner by its handle."""
         context = api.RankRequest(request_id=uuid.uuid4().hex, app_id=app_id, slot_count=SLOTS)
+        context.user_features["device"] = device
         candidates = random.sample(self.ads, 2 * SLOTS)  # This stands for targeting and pacing.
         shown = {}
         for winner in rank(self.stub, context, candidates):

@@ -8,7 +8,6 @@
 #include "core/base/hash.h"
 #include "core/model/limits.h"
 #include "core/rank/auction.h"
-#include "core/service/ranker.h"
 #include "tests/support/testing.h"
 
 namespace adrank {
