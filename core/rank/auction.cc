@@ -199,7 +199,8 @@ bool Auction::WinsTie(uint32_t a, uint32_t b) {
                       all.own_floor_micros(i), Candidates::OrZero(all.first_price, i),
                       all.exclusion_group(i));
   };
-  return content(a) > content(b);
+  // Of two that are alike in all that, the first is reported.
+  return std::pair(content(a), b) > std::pair(content(b), a);
 }
 
 uint64_t Auction::TieHash(uint32_t position) {

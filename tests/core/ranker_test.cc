@@ -103,6 +103,20 @@ TEST(Ranker, RejectsEachBadCandidateAlone) {
   EXPECT_EQ(response.winners(0).index(), 8);
 }
 
+TEST(Ranker, OfEqualEntriesForOneAdTheFirstWins) {
+  v1::RankRequest request;
+  request.set_slot_count(20);
+  for (int i = 0; i < 200; ++i) {
+    request.add_numeric_ad_ids(i % 20);
+    request.add_bids_micros(10);
+    request.add_click_probabilities(1);
+  }
+  v1::RankResponse response;
+  ASSERT_EQ(Outcome(Ranker().Rank(SmallSnapshot(), request, response)), "OK");
+  ASSERT_EQ(response.winners_size(), 20);
+  for (const v1::Winner& winner : response.winners()) EXPECT_LT(winner.index(), 20);
+}
+
 TEST(Ranker, NoEligibleCandidateIsNoError) {
   EXPECT_EQ(ValueOf(Rank(R"("explain": true)")).winners_size(), 0);
   EXPECT_EQ(ValueOf(RankTwo(R"(, "floor_micros": 1000001, "explain": true)")).winners_size(), 0);

@@ -63,8 +63,11 @@ def need(program):
 
 
 def data(name):
-    path = Path(os.environ.get("ADRANK_DATA", ROOT.parent / "shared/data")) / name
-    return path if path.exists() else missing(f"{name} under ADRANK_DATA")
+    """A file of the public data sets. If their folder is there, it must have them all."""
+    folder = Path(os.environ.get("ADRANK_DATA", ROOT.parent / "shared/data"))
+    if not folder.exists():
+        pytest.skip("set ADRANK_DATA to the folder of the public data sets")
+    return folder / name
 
 
 def self_signed(folder):

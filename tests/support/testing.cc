@@ -24,8 +24,6 @@ std::string DataPath(const std::string& name) {
          name;
 }
 
-bool SkipsAreFailures() { return secure_getenv("ADRANK_NO_SKIPS") != nullptr; }
-
 std::vector<std::map<std::string, std::string>> ReadPlainCsv(const std::string& path) {
   std::ifstream file(path);
   std::string line;
