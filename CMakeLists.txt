@@ -4,7 +4,7 @@ project(adrank VERSION 0.1.0 LANGUAGES C CXX
 
 option(ADRANK_BUILD_PROGRAMS "Build adrank and adrank-server" ${PROJECT_IS_TOP_LEVEL})
 option(ADRANK_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
-option(ADRANK_FAST_LINK "Link gRPC statically where it can be, and the server with mimalloc" ON)
+option(ADRANK_MIMALLOC "Link the server with mimalloc" ON)
 option(ADRANK_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 
 include(GNUInstallDirs)
@@ -26,7 +26,7 @@ if(ADRANK_BUILD_PROGRAMS)
   find_package(ZLIB REQUIRED)
   pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
   find_library(ADRANK_LIBCSV csv REQUIRED)
-  include(cmake/fast_link.cmake)
+  include(cmake/allocator.cmake)
   add_subdirectory(server)
   add_subdirectory(models)
   add_subdirectory(cli)

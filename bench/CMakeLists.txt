@@ -1,5 +1,4 @@
 find_package(benchmark CONFIG REQUIRED)
-pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
 
 adrank_proto_library(bench_stock_messages ROOT "${CMAKE_CURRENT_SOURCE_DIR}" FILES stock.proto)
 adrank_proto_library(bench_stock_stubs GRPC ROOT "${CMAKE_CURRENT_SOURCE_DIR}" FILES stock.proto)
@@ -17,8 +16,8 @@ function(adrank_benchmark target source)
 endfunction()
 
 adrank_benchmark(core-benchmark core_benchmark.cc bench_load benchmark::benchmark_main prometheus-cpp::core)
-adrank_benchmark(empty-server empty_server.cc adrank_server)
-adrank_benchmark(stock-server stock_server.cc adrank_cli_flags adrank_core bench_stock_stubs prometheus-cpp::core)
+adrank_benchmark(queue-server queue_server.cc adrank_allocator adrank_cli_flags adrank_core adrank_stubs)
+adrank_benchmark(stock-server stock_server.cc adrank_allocator adrank_cli_flags adrank_core bench_stock_stubs prometheus-cpp::core)
 adrank_benchmark(load load.cc adrank_cli_flags adrank_models bench_load bench_stock_messages)
 adrank_benchmark(hide-accuracy hide_accuracy.cc adrank_cli_flags adrank_models)
 adrank_benchmark(fit-parts fit_parts.cc adrank_cli_flags adrank_models)

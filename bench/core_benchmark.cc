@@ -9,7 +9,7 @@
 #include "core/base/snapshot_cell.h"
 #include "core/bill/biller.h"
 #include "core/service/ranker.h"
-#include "core/service/worker_stats.h"
+#include "server/transport/port_stats.h"
 
 namespace adrank {
 namespace {
@@ -97,15 +97,18 @@ BENCHMARK_CAPTURE(Bill, signed_winner_token, kSignedWinnerTokens);
 
 void ReadAndCount(benchmark::State& state) {
   static SnapshotCell<int64_t> cell(std::make_unique<int64_t>(3000), 2);
-  RpcStats stats;
-  while (state.KeepRunning()) stats.Record(kAnswered, *cell.Read(state.thread_index()));
-  benchmark::DoNotOptimize(stats);
+  DurationHistogram histogram;
+  while (state.KeepRunning()) {
+    histogram.Add(std::chrono::nanoseconds(*cell.Read(state.thread_index())));
+  }
+  benchmark::DoNotOptimize(histogram);
 }
 BENCHMARK(ReadAndCount)->Threads(1)->Threads(2);
 
 void ReadAndCountAsUsual(benchmark::State& state) {
   static std::atomic<std::shared_ptr<const double>> cell = std::make_shared<const double>(3000);
-  static prometheus::Histogram histogram({kLatencyBoundsNs.begin(), kLatencyBoundsNs.end()});
+  constexpr auto& kBounds = DurationHistogram::kBoundsNs;
+  static prometheus::Histogram histogram({kBounds.begin(), kBounds.end()});
   while (state.KeepRunning()) histogram.Observe(*cell.load());
 }
 BENCHMARK(ReadAndCountAsUsual)->Threads(1)->Threads(2);

@@ -1,6 +1,6 @@
 // The usual gRPC server: the synchronous API, a message per candidate, a shared_ptr behind a mutex,
-// and a prometheus-cpp histogram. It calls the same core as adrank-server, and has the same static
-// gRPC without Debian's deadlock detection. It has the same cap on streams too: without one, it can
+// and a prometheus-cpp histogram. It calls the same core as adrank-server, and has the same
+// allocator, and no deadlock detection. It has the same cap on streams too: without one, it can
 // start a thread for every waiting call and never catch up.
 #include <absl/synchronization/mutex.h>
 #include <grpcpp/grpcpp.h>

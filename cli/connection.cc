@@ -50,12 +50,12 @@ absl::StatusOr<std::vector<Connection::Replica>> Connection::Open(bool every_add
     grpc::ChannelArguments arguments;
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // A proxy for the web must not see the token.
     arguments.SetMaxReceiveMessageSize(-1);
-    if (!ca.empty())
-      arguments.SetSslTargetNameOverride(server_name.empty() ? name.host : server_name);
+    const std::string host = name.is_unix() ? "localhost" : name.host;
+    if (!ca.empty()) arguments.SetSslTargetNameOverride(server_name.empty() ? host : server_name);
     for (const Address& address : addresses) {
+      const std::string target = (address.is_unix() ? "" : "dns:///") + address.ToString();
       replicas.push_back(
-          {address.ToString(),
-           grpc::CreateCustomChannel("dns:///" + address.ToString(), credentials, arguments)});
+          {address.ToString(), grpc::CreateCustomChannel(target, credentials, arguments)});
     }
   }
   return replicas;

@@ -1,12 +1,13 @@
 #include "server/admin_service.h"
 
+#include <grpcpp/resource_quota.h>
 #include <openssl/crypto.h>
 #include <spdlog/spdlog.h>
 
 #include <ranges>
 
 #include "server/endpoint/admin_token.h"
-#include "server/transport/transport.h"
+#include "server/transport/library_server.h"
 
 namespace adrank {
 namespace {
@@ -39,11 +40,6 @@ AdminService::AdminService(Refresher& refresher, std::string token_file, int wor
 
 AdminService::~AdminService() {
   if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now());
-  if (queue_ == nullptr) return;
-  queue_->Shutdown();
-  void* tag = nullptr;
-  for (bool ok = false; queue_->Next(&tag, &ok);) {
-  }
 }
 
 absl::StatusOr<int> AdminService::Start(const std::string& address,
@@ -51,9 +47,11 @@ absl::StatusOr<int> AdminService::Start(const std::string& address,
   if (!token_file_.empty()) ADRANK_RETURN_IF_ERROR(ReadAdminToken(token_file_).status());
   grpc::ServerBuilder builder;
   builder.RegisterService(this);
-  // With a queue of ours, the threads of the synchronous API do not poll. Nor do we: all pollers
-  // share one epoll set, so any but the workers would take their events and hold up their calls.
-  queue_ = builder.AddCompletionQueue();
+  // Without these, each call would get a thread and 4 MiB before its token is looked at.
+  constexpr int kMostThreads = 32;
+  constexpr int kLargestRequestBytes = 64 << 10;
+  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMostThreads));
+  builder.SetMaxReceiveMessageSize(kLargestRequestBytes);
   return Listen(builder, address, std::move(credentials), server_);
 }
 

@@ -19,7 +19,7 @@ class AdminService final : public v1::AdminService::Service {
   AdminService(Refresher& refresher, std::string token_file, int worker_count);
   ~AdminService() override;
 
-  // Returns the port. Calls are taken only while the data port's workers run: they poll for both.
+  // Returns the port. The gRPC library runs it on threads of its own.
   absl::StatusOr<int> Start(const std::string& address,
                             std::shared_ptr<grpc::ServerCredentials> credentials);
 
@@ -36,7 +36,6 @@ class AdminService final : public v1::AdminService::Service {
   Refresher& refresher_;
   const std::string token_file_;
   const int worker_count_;
-  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
 };
 

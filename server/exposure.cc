@@ -42,6 +42,10 @@ absl::Status CheckExposure(const ServerOptions& options) {
         "--admin-token-file",
         options.admin_listen);
   }
+  if (options.metrics_listen.starts_with("unix:")) {
+    return Invalid(
+        "--metrics-listen must be host:port, since Prometheus cannot scrape a socket file");
+  }
   return IsLoopback("--metrics-listen", options.metrics_listen).status();
 }
 

@@ -16,8 +16,9 @@ void AddOptions(Command command, ServerOptions& options) {
   command.Add("--trial-model", files.trial_model, "A second model, for policies that ask for it");
   command.Add("--poll-seconds", files.poll_seconds, "How often to look at the files")
       .Range(0.01, 86400.0);
-  command.Add("--listen", options.transport.listen, "host:port for Rank, Bill and health");
-  command.Add("--admin-listen", options.admin_listen, "host:port for reload, rollback and status");
+  command.Add("--listen", options.transport.listen,
+              "host:port or unix:PATH for Rank, Bill and health");
+  command.Add("--admin-listen", options.admin_listen, "The same for reload, rollback and status");
   command.Add("--metrics-listen", options.metrics_listen,
               "host:port for /metrics, /healthz and /readyz");
 
@@ -38,10 +39,26 @@ void AddOptions(Command command, ServerOptions& options) {
 
   command.Group("Load");
   TransportOptions& transport = options.transport;
+  command.Choice(
+      "--transport", transport.kind,
+      {{"native", TransportKind::kNative}, {"library", TransportKind::kLibrary}},
+      "What serves the data port; the gRPC library is slower, and sheds and bounds nothing");
   command.Add("--workers", transport.workers, "Threads that answer; one per usable CPU")
       .Range(1, 1024);
   command.Add("--max-streams", transport.max_streams, "Calls in flight per connection")
       .Range(2, 100'000);
+  command
+      .Add("--max-connections", transport.max_connections,
+           "Connections of the data port; fewer if the limit on open files is low")
+      .Range(1, 1'000'000);
+  command
+      .Add("--worker-buffer-mib", transport.worker_buffer_mebibytes,
+           "Each worker's memory for calls that wait and replies that are unread")
+      .Range(24, 1 << 16);
+  command
+      .Add("--peer-timeout-seconds", transport.peer_timeout_seconds,
+           "How long a client may take over a handshake, a request, a reply or a ping")
+      .Range(0.1, 3600.0);
   command
       .Add("--max-connection-age-seconds", transport.max_connection_age_seconds,
            "When to make a client reconnect, so that it finds new replicas")

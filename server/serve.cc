@@ -11,6 +11,8 @@
 #include "server/telemetry/metrics.h"
 #include "server/telemetry/probes.h"
 #include "server/transport/ad_handler.h"
+#include "server/transport/data_port.h"
+#include "server/transport/library_server.h"
 
 namespace adrank {
 namespace {
@@ -19,7 +21,9 @@ using Seconds = std::chrono::duration<double>;
 
 // `address` has passed CheckExposure.
 std::string WithPort(const std::string& address, int port) {
-  return Address{Address::Parse(address)->host, port}.ToString();
+  Address bound = *Address::Parse(address);
+  bound.port = port;
+  return bound.ToString();
 }
 
 }  // namespace
@@ -29,7 +33,7 @@ absl::Status Serve(const ServerOptions& options) {
   ADRANK_RETURN_IF_ERROR(CheckExposure(options));
   InitGrpc();
 
-  const size_t handler_count = Transport::HandlerCount(options.transport);
+  const size_t handler_count = kHandlersPerWorker * options.transport.workers;
   SeriesNames app_names("(unknown)", options.max_app_series);
   SeriesNames policy_names("(default)", 2 * kMaxNamedPolicies);
   Tls tls(options.security);
@@ -37,35 +41,37 @@ absl::Status Serve(const ServerOptions& options) {
   ADRANK_RETURN_IF_ERROR(refresher.Start());
 
   DecisionLog decision_log(options.decision_log);
-  std::vector<DecisionSampler*> samplers(handler_count);
+  std::vector<DecisionSampler*> samplers(options.transport.workers);
   if (!options.decision_log.folder.empty()) {
-    // The odd handlers only bill.
-    for (size_t i = 0; i < handler_count; i += 2) samplers[i] = decision_log.NewSampler();
+    for (DecisionSampler*& sampler : samplers) sampler = decision_log.NewSampler();
     ADRANK_RETURN_IF_ERROR(decision_log.Start());
   }
 
-  // The data port opens last, so that no call is answered by a server that then fails to start.
   std::deque<WorkerStats> stats;
-  Transport transport;
+  for (int i = 0; i < options.transport.workers; ++i) {
+    stats.emplace_back(policy_names.capacity(), app_names.capacity());
+  }
+  const auto make_handler = [&](size_t index) {
+    const size_t worker = index / kHandlersPerWorker;
+    return std::make_unique<AdHandler>(refresher.cell(), index, stats[worker], samplers[worker]);
+  };
+
+  // The data port opens last, so that no call is answered by a server that then fails to start.
   AdminService admin(refresher, options.security.admin_token_file, options.transport.workers);
   ADRANK_ASSIGN_OR_RETURN(const int admin_port,
                           admin.Start(options.admin_listen, tls.AdminCredentials()));
   HttpPort http;
   ADRANK_ASSIGN_OR_RETURN(const int metrics_port, http.Listen(options.metrics_listen));
-  ADRANK_ASSIGN_OR_RETURN(
-      const int port, transport.Start(options.transport, tls.DataCredentials(), [&](size_t index) {
-        return std::make_unique<AdHandler>(
-            refresher.cell(), index,
-            stats.emplace_back(policy_names.capacity(), app_names.capacity()), samplers[index]);
-      }));
-  const Metrics metrics({stats, app_names, policy_names, refresher, tls, transport, decision_log});
+  ADRANK_ASSIGN_OR_RETURN(const auto data, OpenDataPort(options.transport, tls, make_handler));
+  const Metrics metrics({stats, app_names, policy_names, refresher, tls, *data, decision_log});
   std::atomic<bool> serving = true;
   http.Start({{"/metrics", [&] { return metrics.Scrape(); }},
-              {"/healthz", [&] { return Liveness({}); }},
-              {"/readyz", [&] { return Readiness({}, serving); }}});
+              {"/healthz", [&] { return Liveness(data->Silences()); }},
+              {"/readyz", [&] { return Readiness(data->Silences(), serving); }}});
   signals.Started();
   spdlog::info("ready: data={} admin={} metrics={} workers={}",
-               WithPort(options.transport.listen, port), WithPort(options.admin_listen, admin_port),
+               WithPort(options.transport.listen, data->port()),
+               WithPort(options.admin_listen, admin_port),
                WithPort(options.metrics_listen, metrics_port), options.transport.workers);
 
   int signal = 0;
@@ -86,10 +92,10 @@ absl::Status Serve(const ServerOptions& options) {
     std::_Exit(0);
   }).detach();
   serving = false;
-  transport.SetNotServing();
+  data->SetNotServing();
   signals.Sleep(grace);
   http.Stop();
-  transport.Shutdown(drain);
+  data->Shutdown(drain);
   spdlog::info("stopped");
   return absl::OkStatus();
 }

@@ -21,15 +21,19 @@ endfunction()
 
 adrank_tests(core bench_load hwy::hwy)
 adrank_tests(models adrank_models Boost::headers hwy::hwy ZLIB::ZLIB PkgConfig::zstd)
-adrank_tests(server adrank_server)
+adrank_tests(server adrank_server bench_load)
+
+adrank_executable(grpc-client clients/client.cc)
+target_link_libraries(grpc-client PRIVATE adrank_core_base adrank_stubs)
+set_target_properties(grpc-client PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 # Always compiled, so that they stay in step; `./dev fuzz` links them with libFuzzer.
-foreach(name log model request)
+foreach(name connection log model request)
   if(ADRANK_FUZZ)
     adrank_executable(${name}_fuzzer fuzz/${name}_fuzzer.cc)
     target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
   else()
     adrank_library(${name}_fuzzer fuzz/${name}_fuzzer.cc)
   endif()
-  target_link_libraries(${name}_fuzzer PRIVATE $<IF:$<STREQUAL:${name},request>,adrank_server,adrank_models>)
+  target_link_libraries(${name}_fuzzer PRIVATE $<IF:$<IN_LIST:${name},connection$<SEMICOLON>request>,adrank_server,adrank_models>)
 endforeach()

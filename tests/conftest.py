@@ -4,12 +4,20 @@ from serving import Server
 
 
 @pytest.fixture
-def serve(tmp_path):
+def transport():
+    """A test runs on the other as well if it, or its module, is marked with `both_transports`."""
+    return "native"
+
+
+@pytest.fixture
+def serve(tmp_path, transport):
     """Starts servers. Each that started must also stop cleanly, which is where sanitizers report."""
     servers = []
 
-    def start(model, *options, ok=True):
-        server = Server(tmp_path / f"server-{len(servers)}.log", model, *options)
+    def start(model, *options, ok=True, **more):
+        if "--transport" not in options:
+            options += ("--transport", transport)
+        server = Server(tmp_path / f"server-{len(servers)}.log", model, *options, **more)
         assert bool(server.addresses) if ok else server.process.wait() == 1, server.log()
         servers.append(server)
         return server

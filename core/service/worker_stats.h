@@ -1,7 +1,6 @@
 // What one thread has counted. Only that thread writes; a scrape adds the threads up.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -23,24 +22,8 @@ class Counter {
 };
 
 enum Rpc : uint8_t { kRank, kRankBatch, kBill, kRpcCount };
-enum RpcResult : uint8_t { kAnswered, kMalformed, kExpired, kRpcResultCount };
-
-inline constexpr std::array<int64_t, 16> kLatencyBoundsNs = {
-    1'000,   2'000,     5'000,     10'000,    20'000,     50'000,     100'000,    200'000,
-    500'000, 1'000'000, 2'000'000, 5'000'000, 10'000'000, 20'000'000, 50'000'000, 100'000'000};
 
 struct RpcStats {
-  void Record(RpcResult result, int64_t elapsed_ns) {
-    results[result].Add();
-    const auto* bound =
-        std::ranges::find_if(kLatencyBoundsNs, [=](int64_t upper) { return elapsed_ns <= upper; });
-    latency_buckets[bound - kLatencyBoundsNs.begin()].Add();
-    latency_ns.Add(static_cast<double>(elapsed_ns));
-  }
-
-  std::array<Counter, kRpcResultCount> results;
-  std::array<Counter, kLatencyBoundsNs.size() + 1> latency_buckets;
-  Counter latency_ns;
   Counter item_errors;  // Auctions of a batch, or clicks, that failed alone.
   Counter unknown_apps;
 };

@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <netdb.h>
+#include <sys/un.h>
 
 #include <array>
 #include <set>
@@ -11,6 +12,18 @@
 namespace adrank {
 
 absl::StatusOr<Address> Address::Parse(std::string_view text) {
+  if (constexpr std::string_view kUnix = "unix:"; text.starts_with(kUnix)) {
+    std::string_view path = text.substr(kUnix.size());
+    if (path.starts_with("///")) path.remove_prefix(2);
+    constexpr size_t kLongestPath = sizeof(sockaddr_un::sun_path) - 1;
+    // gRPC reads a target as a URI, in which these would mean something else.
+    if (path.empty() || path.size() > kLongestPath || path.starts_with("//") ||
+        path.find_first_of("%?#") != std::string_view::npos) {
+      return Invalid("{} needs a path of 1 to {} bytes without %, ? or #, as in unix:/run/ads.sock",
+                     Quoted(text), kLongestPath);
+    }
+    return Address{.path = std::string(path)};
+  }
   const size_t colon = text.rfind(':');
   std::string_view host = text.substr(0, colon);
   const uint64_t port = ParseNumericId(text.substr(colon + 1)).value_or(UINT64_MAX);
@@ -24,11 +37,13 @@ absl::StatusOr<Address> Address::Parse(std::string_view text) {
 }
 
 std::string Address::ToString() const {
+  if (is_unix()) return "unix:" + path;
   return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
                                              : fmt::format("[{}]:{}", host, port);
 }
 
 absl::StatusOr<std::vector<Address>> Address::Resolve() const {
+  if (is_unix()) return std::vector{*this};
   addrinfo hints = {};
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;

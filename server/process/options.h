@@ -23,11 +23,19 @@ struct SecurityOptions {
   bool trusted_network = false;
 };
 
+// What speaks gRPC on the data port: our own code on nghttp2, or the gRPC library.
+enum class TransportKind : uint8_t { kNative, kLibrary };
+
 struct TransportOptions {
+  TransportKind kind = TransportKind::kNative;
   std::string listen = "127.0.0.1:50051";
   int workers = 1;
   int max_streams = 128;
   double max_connection_age_seconds = 300;
+  // The library transport has none of these three.
+  int max_connections = 10'000;
+  int worker_buffer_mebibytes = 24;
+  double peer_timeout_seconds = 20;
 };
 
 struct DecisionLogOptions {

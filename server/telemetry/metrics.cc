@@ -13,17 +13,11 @@ HttpReply Metrics::Scrape() const {
 
 std::vector<prometheus::MetricFamily> Metrics::Collect() const {
   Page page(sources_.stats);
-  AddCalls(page);
+  AddCalls(page, sources_.data_port);
   AddAuctions(page, sources_.policy_names.names());
   AddClicks(page, sources_.app_names.names());
   AddFiles(page, sources_.refresher);
 
-  page.Family("adrank_worker_busy_seconds_total",
-              "A worker's CPU time, gRPC and kernel included. At a rate of 1 it is saturated.");
-  int worker = 0;
-  for (const double seconds : sources_.transport.BusySeconds()) {
-    page.Add(seconds, {{"worker", std::to_string(worker++)}});
-  }
   page.Family("adrank_certificate_expiry_timestamp_seconds",
               "When the certificates in use run out.");
   for (const Tls::Expiry& expiry : sources_.tls.Expiries()) {

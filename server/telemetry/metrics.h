@@ -11,8 +11,8 @@
 #include "server/reload/refresher.h"
 #include "server/telemetry/decision_log.h"
 #include "server/telemetry/http_port.h"
+#include "server/transport/data_port.h"
 #include "server/transport/tls.h"
-#include "server/transport/transport.h"
 
 namespace adrank {
 
@@ -26,7 +26,7 @@ class Metrics {
     const SeriesNames& policy_names;
     const Refresher& refresher;
     const Tls& tls;
-    const Transport& transport;
+    const DataPort& data_port;
     const DecisionLog& decision_log;
   };
 

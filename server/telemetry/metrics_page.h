@@ -12,6 +12,7 @@
 
 namespace adrank {
 
+class DataPort;
 class Refresher;
 
 using Labels = std::vector<prometheus::ClientMetric::Label>;
@@ -65,7 +66,7 @@ class Page {
 
 // Each is in the file named after its subject, such as call_metrics.cc. The lists of names are by
 // counter slot.
-void AddCalls(Page& page);
+void AddCalls(Page& page, const DataPort& port);
 void AddAuctions(Page& page, const std::vector<std::string>& policies);
 void AddClicks(Page& page, const std::vector<std::string>& apps);
 void AddFiles(Page& page, const Refresher& refresher);

@@ -1,53 +1,149 @@
 #include "server/transport/ad_handler.h"
 
-#include <chrono>
+#include <absl/cleanup/cleanup.h>
+
+#include "core/base/text.h"
+#include "core/model/limits.h"
 
 namespace adrank {
 namespace {
 
-constexpr int kClicksPerTurn = 128;
+// A click takes about as long as looking at the clock does five times.
+constexpr size_t kClicksPerTurn = 32;
+// An item this large can have so many nested messages that clearing it would hold up other calls.
+constexpr size_t kLargeItemBytes = 128 << 10;
 
-grpc::Status ToGrpc(const absl::Status& status) {
-  if (status.ok()) return grpc::Status::OK;
-  return {static_cast<grpc::StatusCode>(status.code()), MessageOf(status)};
+absl::Status TooManyEntries() {
+  return Invalid(
+      "the request has far more entries than it may: at most {} in one auction, and {} in one new "
+      "ad",
+      WithCommas(kMaxEntries), WithCommas(kMaxNestedEntries));
+}
+
+absl::Status NoRoomInReply() {
+  return absl::ResourceExhaustedError("the reply would pass 4 MiB; send this in a smaller call");
+}
+// That error as an item takes less than this.
+constexpr size_t kNoRoomBytes = 72;
+
+absl::Status Parse(std::string_view bytes, google::protobuf::Message& message,
+                   const google::protobuf::Descriptor& type, GiveWay give_way) {
+  ADRANK_ASSIGN_OR_RETURN(const bool fits, IsWithinEntryLimits(bytes, type, give_way));
+  return fits ? ParseInPieces(bytes, message, give_way) : TooManyEntries();
 }
 
 }  // namespace
 
-grpc::Status AdHandler::Handle(Rpc rpc, grpc::ByteBuffer& payload, GiveWayFunction give_way) {
-  const auto start = std::chrono::steady_clock::now();
-  grpc::Status status = Dispatch(rpc, payload, give_way);
-  const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
-  stats_.rpcs[rpc].Record(status.ok() ? kAnswered : kMalformed, elapsed.count());
+absl::Status AdHandler::Handle(Rpc rpc, std::string_view request, std::string& reply,
+                               GiveWay give_way) {
+  const auto answer = rpc == kRank   ? &AdHandler::Rank
+                      : rpc == kBill ? &AdHandler::Bill
+                                     : &AdHandler::RankBatch;
+  absl::Status status = (this->*answer)(*cell_.Read(reader_), request, reply, give_way);
+  // A message keeps the largest allocation of each of its fields. Starting afresh now and then
+  // bounds what callers can make them keep, and costs an allocation in a thousand usual calls.
+  bytes_through_messages_ += request.size();
+  if (bytes_through_messages_ > kMaxMessageBytes / 2) {
+    bytes_through_messages_ = 0;
+    messages_ = std::make_unique<Messages>();
+  }
   return status;
 }
 
-grpc::Status AdHandler::Dispatch(Rpc rpc, grpc::ByteBuffer& payload, GiveWayFunction give_way) {
-  const ServingCell::Pin serving = cell_.Read(reader_);
-  switch (rpc) {
-    case kRank:
-      return rank_.Exchange(payload, give_way, [&](const auto& request, auto& response) {
-        return ToGrpc(service_.Rank(*serving, request, response));
-      });
-    case kRankBatch:
-      return rank_batch_.Exchange(payload, give_way, [&](const auto& request, auto& response) {
-        return ToGrpc(service_.RankBatch(*serving, request, response));
-      });
-    default:
-      return bill_.Exchange(payload, give_way, [&](const auto& request, auto& response) {
-        return ToGrpc(Bill(*serving, request, response, give_way));
-      });
-  }
+absl::Status AdHandler::Rank(const Serving& serving, std::string_view request, std::string& reply,
+                             GiveWay give_way) {
+  v1::RankRequest& auction = messages_->auction;
+  v1::RankResponse& result = messages_->result;
+  const absl::Cleanup release = [&] {
+    if (request.size() > kLargeItemBytes) ReleaseInPieces(auction, give_way);
+  };
+  static const google::protobuf::Descriptor& type = *v1::RankRequest::descriptor();
+  ADRANK_RETURN_IF_ERROR(Parse(request, auction, type, give_way));
+  result.Clear();
+  ADRANK_RETURN_IF_ERROR(service_.Rank(serving, auction, result));
+  const size_t start = reply.size();
+  AppendMessage(result, reply);
+  return reply.size() - start <= kMaxMessageBytes ? absl::OkStatus() : NoRoomInReply();
 }
 
-absl::Status AdHandler::Bill(const Serving& serving, const v1::BillRequest& request,
-                             v1::BillResponse& response, GiveWayFunction give_way) {
-  ADRANK_RETURN_IF_ERROR(Biller::Check(serving.snapshot, request));
-  for (const v1::Click& click : request.clicks()) {
-    if (response.charges_size() % kClicksPerTurn == 0) give_way();
-    service_.BillItem(serving, request.policy(), click, *response.add_charges());
+absl::Status AdHandler::RankBatch(const Serving& serving, std::string_view request,
+                                  std::string& reply, GiveWay give_way) {
+  Messages& messages = *messages_;
+  ADRANK_RETURN_IF_ERROR(Split(request, "requests", kMaxBatchRequests, messages.batch, give_way));
+  return AnswerItems(kRankBatch, messages.auction, messages.result, reply, give_way,
+                     [&] { service_.RankItem(serving, messages.auction, messages.result); });
+}
+
+absl::Status AdHandler::Bill(const Serving& serving, std::string_view request, std::string& reply,
+                             GiveWay give_way) {
+  Messages& messages = *messages_;
+  v1::BillRequest& bill = messages.bill;
+  ADRANK_RETURN_IF_ERROR(Split(request, "clicks", kMaxClicks, bill, give_way));
+  // Whether an unknown policy fails the call depends on its clicks, and none may be counted before
+  // that is settled.
+  if (!serving.snapshot.policies->Resolve("", bill.policy()).ok()) {
+    v1::Click& click = *bill.add_clicks();
+    for (const std::string_view bytes : messages.list.items) {
+      ADRANK_RETURN_IF_ERROR(Parse(bytes, click, *v1::Click::descriptor(), give_way));
+      ADRANK_RETURN_IF_ERROR(Biller::Check(serving.snapshot, bill));
+      ADRANK_RETURN_IF_ERROR(give_way());
+    }
   }
-  give_way();
+  return AnswerItems(kBill, messages.click, messages.charge, reply, give_way, [&] {
+    service_.BillItem(serving, bill.policy(), messages.click, messages.charge);
+  });
+}
+
+absl::Status AdHandler::Split(std::string_view request, std::string_view items_name,
+                              size_t most_items, google::protobuf::Message& other_fields,
+                              GiveWay give_way) {
+  ItemList& list = messages_->list;
+  ADRANK_RETURN_IF_ERROR(list.Split(request, most_items, give_way));
+  if (list.count > most_items) {
+    return Invalid("{} has {} entries; the limit is {}", items_name, list.count, most_items);
+  }
+  return Parse(list.other_fields, other_fields, *other_fields.GetDescriptor(), give_way);
+}
+
+// `answer()` fills `result` from `item`. An item with too many entries fails alone, and so does
+// each from the first whose result would leave no room for the errors of the rest.
+template <typename Item, typename Result, typename Answer>
+absl::Status AdHandler::AnswerItems(Rpc rpc, Item& item, Result& result, std::string& reply,
+                                    GiveWay give_way, Answer answer) {
+  static const google::protobuf::Descriptor& type = *Item::descriptor();
+  const auto fail_item = [&](const absl::Status& status) {
+    result.Clear();
+    SetError(status, *result.mutable_error());
+    stats_.rpcs[rpc].item_errors.Add();
+  };
+  const size_t limit = reply.size() + kMaxMessageBytes;
+  size_t left = messages_->list.items.size();
+  for (const std::string_view bytes : messages_->list.items) {
+    const absl::Cleanup release = [&] {
+      if (bytes.size() > kLargeItemBytes) ReleaseInPieces(item, give_way);
+    };
+    if (rpc != kBill || left % kClicksPerTurn == 0) ADRANK_RETURN_IF_ERROR(give_way());
+    ADRANK_ASSIGN_OR_RETURN(const bool fits, IsWithinEntryLimits(bytes, type, give_way));
+    if (fits) {
+      ADRANK_RETURN_IF_ERROR(ParseInPieces(bytes, item, give_way));
+      result.Clear();
+      answer();
+    } else {
+      fail_item(TooManyEntries());
+    }
+    const size_t start = reply.size();
+    AppendItem(result, reply);
+    if (reply.size() + (left - 1) * kNoRoomBytes > limit) {
+      reply.resize(start);
+      break;
+    }
+    --left;
+  }
+  for (const absl::Status no_room = left > 0 ? NoRoomInReply() : absl::OkStatus(); left > 0;
+       --left) {
+    fail_item(no_room);
+    AppendItem(result, reply);
+  }
   return absl::OkStatus();
 }
 

@@ -1,61 +1,38 @@
-// What the transport asks of the code that answers, and the messages that such code reuses.
+// What a transport asks of the code that answers calls.
 #pragma once
 
-#include <utility>
+#include <absl/functional/function_ref.h>
 
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "core/base/status.h"
 #include "core/service/worker_stats.h"
-#include "server/transport/payload.h"
 
 namespace adrank {
 
-// Each belongs to one thread, and answers one call at a time.
+// Long work calls this every few dozen microseconds. The worker may then answer other calls, with
+// another handler. An error means that nobody waits for the work any more, and becomes its status.
+using GiveWay = absl::FunctionRef<absl::Status()>;
+
+inline constexpr auto kNeverGiveWay = [] { return absl::OkStatus(); };
+
+// One thread at a time uses a handler, for one call at a time.
 class Handler {
  public:
   virtual ~Handler() = default;
 
-  // Replaces the request in `payload` with the response, unless it returns an error. A long Bill
-  // calls `give_way` every few dozen microseconds.
-  virtual grpc::Status Handle(Rpc rpc, grpc::ByteBuffer& payload, GiveWayFunction give_way) = 0;
-
-  // The transport skipped a call whose deadline had passed.
-  virtual void CountExpired(Rpc rpc) = 0;
+  // Appends the serialized response to `reply`, whose content means nothing after an error.
+  virtual absl::Status Handle(Rpc rpc, std::string_view request, std::string& reply,
+                              GiveWay give_way) = 0;
 };
 
-// One request and one response message that serve every call of a handler. They stay in the cache
-// and keep their memory, so that parsing and answering need not allocate.
-template <typename Request, typename Response>
-class ReusedMessages {
- public:
-  // `answer(request, response)` returns a grpc::Status.
-  template <typename Answer>
-  grpc::Status Exchange(grpc::ByteBuffer& payload, GiveWayFunction give_way, Answer answer) {
-    const size_t size = payload.Length();
-    response_.Clear();
-    grpc::Status status = ParsePayload(payload, request_, give_way);
-    if (status.ok()) status = answer(std::as_const(request_), response_);
-    if (status.ok()) WritePayload(response_, payload, give_way);
-    ShedMemory(size);
-    return status;
-  }
+// One for long calls, and one for the calls that those give way to.
+inline constexpr size_t kHandlersPerWorker = 2;
 
- private:
-  // A message keeps the largest allocation of each field, so one huge call, or many large ones,
-  // would hold memory for good. Measuring is slow, so it is done only now and then.
-  void ShedMemory(size_t request_bytes) {
-    constexpr size_t kLargeBytes = 1 << 20;
-    constexpr size_t kKeptBytes = 16 << 20;
-    unchecked_bytes_ += request_bytes;
-    if (request_bytes < kLargeBytes && unchecked_bytes_ < kKeptBytes) return;
-    unchecked_bytes_ = 0;
-    if (request_.SpaceUsedLong() + response_.SpaceUsedLong() > kKeptBytes) {
-      Request().Swap(&request_);
-      Response().Swap(&response_);
-    }
-  }
-
-  Request request_;
-  Response response_;
-  size_t unchecked_bytes_ = 0;
-};
+// Makes handler number `index`, which belongs to worker `index / kHandlersPerWorker`.
+using HandlerFactory = std::function<std::unique_ptr<Handler>(size_t index)>;
 
 }  // namespace adrank

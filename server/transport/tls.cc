@@ -14,18 +14,15 @@
 #include <ctime>
 
 #include "core/base/text.h"
+#include "server/transport/owned.h"
 
 namespace adrank {
 namespace {
 
-template <auto Free>
-struct Freer {
-  void operator()(auto* object) const { Free(object); }
-};
-using Bio = std::unique_ptr<BIO, Freer<BIO_free>>;
-using Certificate = std::unique_ptr<X509, Freer<X509_free>>;
-using Key = std::unique_ptr<EVP_PKEY, Freer<EVP_PKEY_free>>;
-using Context = std::unique_ptr<SSL_CTX, Freer<SSL_CTX_free>>;
+using Bio = Owned<BIO, BIO_free>;
+using Certificate = Owned<X509, X509_free>;
+using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
+using Context = Owned<SSL_CTX, SSL_CTX_free>;
 
 Bio BioOf(const std::string& pem) {
   return Bio(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())));
@@ -97,6 +94,49 @@ absl::StatusOr<Checked> CheckAuthorities(const std::string& pem) {
   return Checked{pem, expiry};
 }
 
+int ChooseHttp2(SSL*, const unsigned char** chosen, unsigned char* chosen_size,
+                const unsigned char* offered, unsigned offered_size, void*) {
+  static constexpr std::array<unsigned char, 3> kOurs = {2, 'h', '2'};
+  return SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size, kOurs.data(),
+                               kOurs.size(), offered, offered_size) == OPENSSL_NPN_NEGOTIATED
+             ? SSL_TLSEXT_ERR_OK
+             : SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+// `identity_pem` is a checked chain and its key. With authorities, a client needs a certificate.
+absl::StatusOr<Context> NewContext(const std::string& identity_pem,
+                                   const std::string& authorities_pem) {
+  Context owner(SSL_CTX_new(TLS_server_method()));
+  SSL_CTX* context = owner.get();
+  ADRANK_ASSIGN_OR_RETURN(const std::vector<Certificate> chain, ReadCertificates(identity_pem));
+  const Key key(PEM_read_bio_PrivateKey(BioOf(identity_pem).get(), nullptr, NoPassphrase, nullptr));
+  bool ok = SSL_CTX_use_certificate(context, chain.front().get()) == 1 &&
+            SSL_CTX_use_PrivateKey(context, key.get()) == 1;
+  for (const Certificate& link : std::span(chain).subspan(1)) {
+    ok = ok && SSL_CTX_add1_chain_cert(context, link.get()) == 1;
+  }
+  if (!authorities_pem.empty()) {
+    ADRANK_ASSIGN_OR_RETURN(const std::vector<Certificate> bundle,
+                            ReadCertificates(authorities_pem));
+    for (const Certificate& authority : bundle) {
+      ok = ok && X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority.get()) == 1 &&
+           SSL_CTX_add_client_CA(context, authority.get()) == 1;
+    }
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+  }
+  // What HTTP/2 requires of TLS (RFC 9113, section 9.2).
+  ok = ok && SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) == 1 &&
+       SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20") == 1;
+  SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION | SSL_OP_NO_TICKET);
+  SSL_CTX_set_alpn_select_cb(context, ChooseHttp2, nullptr);
+  // No session is resumed, so each connection's certificate is checked when it starts.
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_num_tickets(context, 0);
+  SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
+  if (!ok) return Invalid("OpenSSL refuses a certificate; its key or signature may be too weak");
+  return owner;
+}
+
 }  // namespace
 
 Tls::CheckedCopy::~CheckedCopy() {
@@ -124,24 +164,49 @@ Tls::Tls(SecurityOptions options) : options_(std::move(options)) {}
 
 std::vector<FileSource> Tls::Sources() {
   std::vector<FileSource> sources;
-  const auto watch = [&](const char* name, const std::vector<std::string>& paths,
-                         CheckedCopy& copy) {
+  const auto watch = [&](const char* name, const std::vector<std::string>& paths, CheckedCopy& copy,
+                         std::string* data_part) {
     if (paths.front().empty()) return;
     sources.emplace_back(
         name, paths,
-        [&copy](const FileContents& contents, bool validate_only) -> absl::StatusOr<std::string> {
+        [this, &copy, data_part](const FileContents& contents,
+                                 bool validate_only) -> absl::StatusOr<std::string> {
           const std::vector<std::string>& pems = contents.texts;
           ADRANK_ASSIGN_OR_RETURN(const Checked checked, pems.size() == 2
                                                              ? CheckIdentity(pems[0], pems[1])
                                                              : CheckAuthorities(pems[0]));
-          if (!validate_only) ADRANK_RETURN_IF_ERROR(copy.Replace(checked.pem, checked.expiry));
+          if (!validate_only) {
+            if (data_part != nullptr)
+              ADRANK_RETURN_IF_ERROR(UpdateDataContext(*data_part, checked.pem));
+            ADRANK_RETURN_IF_ERROR(copy.Replace(checked.pem, checked.expiry));
+          }
           return "valid until " + DayOf(checked.expiry);
         });
   };
-  watch("certificate", {options_.certificate, options_.key}, identity_);
-  watch("client_ca", {options_.client_ca}, client_ca_);
-  watch("admin_client_ca", {options_.admin_client_ca}, admin_client_ca_);
+  watch("certificate", {options_.certificate, options_.key}, identity_, &identity_pem_);
+  watch("client_ca", {options_.client_ca}, client_ca_, &client_ca_pem_);
+  watch("admin_client_ca", {options_.admin_client_ca}, admin_client_ca_, nullptr);
   return sources;
+}
+
+// `part` is one of the two members that the context is made from.
+absl::Status Tls::UpdateDataContext(std::string& part, const std::string& pem) {
+  const std::lock_guard lock(update_mutex_);
+  std::string old = std::exchange(part, pem);
+  if (identity_pem_.empty()) return absl::OkStatus();
+  absl::StatusOr<Context> context = NewContext(identity_pem_, client_ca_pem_);
+  if (!context.ok()) {
+    part = std::move(old);
+    return context.status();
+  }
+  const std::lock_guard swap_lock(context_mutex_);
+  data_context_ = *std::move(context);
+  return absl::OkStatus();
+}
+
+std::shared_ptr<SSL_CTX> Tls::DataContext() const {
+  const std::lock_guard lock(context_mutex_);
+  return data_context_;
 }
 
 std::shared_ptr<grpc::ServerCredentials> Tls::Credentials(const CheckedCopy& client_ca) const {

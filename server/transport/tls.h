@@ -2,10 +2,12 @@
 #pragma once
 
 #include <grpcpp/security/server_credentials.h>
+#include <openssl/ssl.h>
 
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -15,7 +17,8 @@
 namespace adrank {
 
 // gRPC's file watcher takes whatever it finds, and a bad certificate then fails every handshake.
-// So it watches in-memory copies, which are replaced only by content that has been checked.
+// So it watches in-memory copies, which are replaced only by content that has been checked. The
+// native data port has an OpenSSL context instead, which is made afresh from the same content.
 class Tls {
  public:
   struct Expiry {
@@ -31,6 +34,10 @@ class Tls {
   // Plaintext without a certificate, and mutual TLS with that port's client CA.
   std::shared_ptr<grpc::ServerCredentials> DataCredentials() const;
   std::shared_ptr<grpc::ServerCredentials> AdminCredentials() const;
+
+  // The same for a connection that the native data port takes now, or null for plaintext.
+  // Thread-safe.
+  std::shared_ptr<SSL_CTX> DataContext() const;
 
   // When each file's certificates stop being of use. Thread-safe.
   std::vector<Expiry> Expiries() const;
@@ -56,11 +63,18 @@ class Tls {
   };
 
   std::shared_ptr<grpc::ServerCredentials> Credentials(const CheckedCopy& client_ca) const;
+  absl::Status UpdateDataContext(std::string& part, const std::string& pem);
 
   const SecurityOptions options_;
   CheckedCopy identity_;  // The chain and its key in one file, so that they change together.
   CheckedCopy client_ca_;
   CheckedCopy admin_client_ca_;
+
+  std::mutex update_mutex_;  // Guards the next two. Each source may load on a thread of its own.
+  std::string identity_pem_;
+  std::string client_ca_pem_;
+  mutable std::mutex context_mutex_;  // Workers take this one, so it is never held for long.
+  std::shared_ptr<SSL_CTX> data_context_;
 };
 
 }  // namespace adrank

@@ -1,167 +1,275 @@
 #include "server/transport/worker.h"
 
-#include <pthread.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-#include <optional>
-#include <utility>
+#include <algorithm>
+#include <system_error>
 
-#include "server/process/threads.h"
+#include "core/model/limits.h"
 
 namespace adrank {
 namespace {
 
-// About 100 clicks or 350 candidates. Below it, refusing a call costs as much as answering it.
-constexpr size_t kLargeCallBytes = 8 << 10;
-// Calls awaited per method. A burst beyond it waits inside gRPC, which is only a little slower.
-constexpr int kAwaitedCalls = 64;
-// About 20 small calls: enough to spread the cost of a packet, and little beside a network's delay.
-constexpr std::chrono::microseconds kLongestHold(100);
-// How many events a large Bill lets by at a time, so that it also ends on a saturated worker.
-constexpr int kEventsPerTurn = 32;
+using namespace std::chrono_literals;
 
-// gRPC cannot reuse these, so they are made afresh in place.
-struct CallState {
-  grpc::ServerContext context;
-  grpc::ByteBuffer payload;
-  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder{&context};
-};
+// How long one connection or one long call keeps the worker. It is about a hundred small calls,
+// whose replies then share a write, and little beside a network's delay.
+constexpr Duration kTurn = 200us;
+
+Instant Now() { return std::chrono::steady_clock::now(); }
+
+Duration FromSeconds(double seconds) {
+  return std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
+}
 
 }  // namespace
 
-class Worker::Call final : public Event {
- public:
-  explicit Call(Worker& worker) : worker_(worker) {}
+Worker::Worker(const TransportOptions& options, size_t index, PortStats& stats,
+               const HandlerFactory& make_handler, TlsContextSource tls)
+    : state_{options, stats},
+      peer_timeout_(FromSeconds(options.peer_timeout_seconds)),
+      memory_limit_bytes_(static_cast<size_t>(options.worker_buffer_mebibytes) << 20),
+      tls_(std::move(tls)),
+      handlers_{make_handler(kHandlersPerWorker * index + kShortLane),
+                make_handler(kHandlersPerWorker * index + kLongLane)},
+      last_heartbeat_(Now()) {
+  static_assert(kHandlersPerWorker == kLaneCount);
+  if (uses_tls()) buffers_.decrypted.resize(Buffers::kReadBytes + TlsFilter::kRecordBytes);
+  std::array<int, 2> ends = {};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category());
+  mail_in_ = Descriptor(ends[0]);
+  mail_out_ = Descriptor(ends[1]);
 
-  void Await(Rpc rpc) {
-    rpc_ = rpc;
-    answered_ = false;
-    CallState& state = state_.emplace();
-    RawAdService& service = worker_.service_;
-    grpc::ServerCompletionQueue* queue = worker_.queue();
-    const auto request = rpc == kRank   ? &RawAdService::RequestRank
-                         : rpc == kBill ? &RawAdService::RequestBill
-                                        : &RawAdService::RequestRankBatch;
-    (service.*request)(&state.context, &state.payload, &state.responder, queue, queue, tag());
-  }
-
-  void Completed(bool ok) override {
-    if (!ok || answered_ || worker_.stopped_) return Release();
-    answered_ = true;
-    if (rpc_ == kBill && IsLarge()) {
-      worker_.bulk_calls_.push_back(this);
-    } else {
-      Answer(*worker_.handler_, [] {});
-    }
-    worker_.Await(rpc_);
-  }
-
-  void Answer(Handler& handler, GiveWayFunction give_way) {
-    grpc::Status status;
-    if (IsLarge() && state_->context.deadline() < std::chrono::system_clock::now()) {
-      handler.CountExpired(rpc_);
-      status = {grpc::StatusCode::DEADLINE_EXCEEDED, "the deadline passed while the call waited"};
-    } else {
-      status = handler.Handle(rpc_, state_->payload, give_way);
-    }
-    // The queue may have closed while the handler gave way.
-    if (worker_.stopped_) return Release();
-    state_->responder.Finish(state_->payload, status, tag());
-  }
-
-  void Release() {
-    state_.reset();
-    worker_.idle_calls_.push_back(this);
-  }
-
- private:
-  bool IsLarge() const { return state_->payload.Length() > kLargeCallBytes; }
-
-  Worker& worker_;
-  Rpc rpc_ = kRank;
-  bool answered_ = false;
-  std::optional<CallState> state_;
-};
-
-Worker::Worker(RawAdService& service, std::unique_ptr<grpc::ServerCompletionQueue> queue,
-               std::unique_ptr<Handler> handler, std::unique_ptr<Handler> bulk_handler)
-    : service_(service),
-      queue_(std::move(queue)),
-      handler_(std::move(handler)),
-      bulk_handler_(std::move(bulk_handler)),
-      sends_(kLongestHold) {}
+  const Owned<event_config, event_config_free> config(event_config_new());
+  event_config_set_flag(config.get(), EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV);
+  base_.reset(event_base_new_with_config(config.get()));
+  if (base_ == nullptr) throw std::system_error(errno, std::generic_category());
+  mail_.reset(event_new(
+      base(), mail_in_.get(), EV_READ | EV_PERSIST,
+      [](evutil_socket_t, int16_t, void* self) { static_cast<Worker*>(self)->OnMail(); }, this));
+  event_add(mail_.get(), nullptr);
+  heartbeat_.reset(event_new(
+      base(), -1, EV_PERSIST,
+      [](evutil_socket_t, int16_t, void* self) {
+        static_cast<Worker*>(self)->last_heartbeat_ = Now();
+      },
+      this));
+  const timeval second = {1, 0};
+  event_add(heartbeat_.get(), &second);
+}
 
 Worker::~Worker() {
-  if (stopped_) return;
-  // The server never started.
-  queue_->Shutdown();
-  Run();
+  for (const auto& connection : AllConnections()) connection->Close(std::nullopt);
 }
 
-void Worker::Start() {
-  for (const Rpc rpc : {kRank, kRankBatch, kBill}) {
-    for (int i = 0; i < kAwaitedCalls; ++i) Await(rpc);
+void Worker::Adopt(Descriptor socket) {
+  ++connection_count_;
+  Post(socket.Release());
+}
+
+// A pipe keeps a write of this size whole, and holds thousands of them.
+void Worker::Post(int message) {
+  std::ignore = TEMP_FAILURE_RETRY(write(mail_out_.get(), &message, sizeof(message)));
+}
+
+void Worker::OnMail() {
+  std::array<int, 16> messages = {};
+  const ssize_t size = read(mail_in_.get(), messages.data(), sizeof(messages));
+  state_.now = Now();
+  for (const int message : std::span(messages).first(std::max<ssize_t>(size, 0) / sizeof(int))) {
+    switch (message) {
+      case kSetNotServing:
+        state_.serving = false;
+        for (const auto& connection : AllConnections()) connection->AnnounceNotServing();
+        break;
+      case kDrain:
+        draining_ = true;
+        for (const auto& connection : AllConnections()) connection->Retire();
+        break;
+      case kStop:
+        stopped_ = true;
+        for (const auto& connection : AllConnections()) connection->Close(std::nullopt);
+        break;
+      default:
+        Open(Descriptor(message));
+    }
   }
-  thread_ = std::thread([this] {
-    NameThread("worker");
-    Run();
-  });
-  pthread_getcpuclockid(thread_.native_handle(), &cpu_clock_);
 }
 
-void Worker::Stop(std::function<void()> last_words) {
-  // The worker closes its own queue, because awaiting a call on a closed queue aborts.
-  FunctionEvent stop([&](bool) {
-    stopped_ = true;
-    for (Call* call : std::exchange(bulk_calls_, {})) call->Release();
-    last_words();
-    queue_->Shutdown();
-  });
-  grpc::Alarm alarm;
-  alarm.Set(queue_.get(), gpr_now(GPR_CLOCK_MONOTONIC), stop.tag());
-  thread_.join();
-}
-
-double Worker::BusySeconds() const {
-  timespec used = {};
-  clock_gettime(cpu_clock_, &used);
-  return static_cast<double>(used.tv_sec) + 1e-9 * static_cast<double>(used.tv_nsec);
-}
-
-void Worker::Await(Rpc rpc) {
-  if (idle_calls_.empty()) {
-    idle_calls_.push_back(calls_.emplace_back(std::make_unique<Call>(*this)).get());
+// At the limit, the oldest connection that has never made a call makes room for the new one. So
+// silent peers cannot keep callers out, and no newcomer can push a caller out.
+void Worker::Open(Descriptor socket) {
+  state_.stats.accepted.Add();
+  state_.stats.connections.Add();
+  // The spread keeps clients that connected together from reconnecting together.
+  const double age_seconds =
+      state_.options.max_connection_age_seconds * std::uniform_real_distribution(0.9, 1.1)(random_);
+  yet_to_call_.push_back(
+      std::make_shared<Connection>(*this, std::move(socket), FromSeconds(age_seconds)));
+  yet_to_call_.back()->self_ = std::prev(yet_to_call_.end());
+  if (std::ssize(callers_) + std::ssize(yet_to_call_) > state_.options.max_connections) {
+    yet_to_call_.front()->Close(kOverLimit);
   }
-  Call* call = idle_calls_.back();
-  idle_calls_.pop_back();
-  call->Await(rpc);
 }
+
+void Worker::Forget(Connection& connection) {
+  closed_.splice(closed_.end(), connection.has_called_ ? callers_ : yet_to_call_, connection.self_);
+  state_.stats.connections.Add(-1);
+  --connection_count_;
+}
+
+std::vector<std::shared_ptr<Connection>> Worker::AllConnections() const {
+  std::vector all(callers_.begin(), callers_.end());
+  all.insert(all.end(), yet_to_call_.begin(), yet_to_call_.end());
+  return all;
+}
+
+void Worker::Schedule(Connection& connection) {
+  const Session& session = *connection.session();
+  if (session.called() && !std::exchange(connection.has_called_, true)) {
+    callers_.splice(callers_.end(), yet_to_call_, connection.self_);
+  }
+  for (const Phase turn : {kShortTurn, kLongTurn, kRoom}) {
+    if (session.Wants(turn) && !std::exchange(connection.in_line_[turn], true)) {
+      lines_[turn].push_back(*connection.self_);
+    }
+  }
+}
+
+// Memory is taken back from the connections that hold the most, weighted by how long each has kept
+// the server waiting, so that a stalled client goes before a busy one.
+void Worker::EnforceMemoryLimit() {
+  if (state_.buffered_bytes() <= memory_limit_bytes_) return;
+  std::vector<std::pair<double, std::shared_ptr<Connection>>> holders;
+  for (auto& connection : AllConnections()) {
+    if (connection->held_bytes() == 0) continue;
+    const Duration wait = std::clamp<Duration>(connection->LongestWaitForPeer(), 10ms, 1s);
+    const double blame =
+        static_cast<double>(connection->held_bytes()) * static_cast<double>(wait.count());
+    holders.emplace_back(blame, std::move(connection));
+  }
+  std::ranges::sort(holders, std::greater());
+  for (const auto& [blame, connection] : holders) {
+    // Stopping right at the limit would bring the next read back here.
+    if (state_.buffered_bytes() <= memory_limit_bytes_ / 8 * 7) break;
+    connection->GiveUpMemory();
+  }
+}
+
+// Large requests may fill a quarter of the memory, and one message more. The rest is for small
+// requests, for the first windows of the large ones that wait, and for replies.
+bool Worker::HasRoom() const { return state_.granted_bytes < memory_limit_bytes_ / 4; }
 
 void Worker::Run() {
-  while (TakeEvent(bulk_calls_.empty()) != grpc::CompletionQueue::SHUTDOWN) {
-    if (bulk_calls_.empty()) continue;
-    Call* call = bulk_calls_.front();
-    bulk_calls_.pop_front();
-    GiveWay();
-    call->Answer(*bulk_handler_, [this] { GiveWay(); });
+  while (!stopped_ && !(draining_ && connection_count_ == 0)) Turn(true);
+}
+
+void Worker::Turn(bool may_sleep) {
+  Poll(may_sleep && served_.empty() && lines_[kShortTurn].empty() && lines_[kLongTurn].empty() &&
+       (lines_[kRoom].empty() || !HasRoom()));
+  ServeShortCalls();
+  ServeLongCall();
+}
+
+void Worker::Poll(bool may_sleep) {
+  handshake_turn_ = true;
+  event_base_loop(base(), EVLOOP_ONCE | (may_sleep ? 0 : EVLOOP_NONBLOCK));
+  closed_.clear();
+  for (auto& connection : served_) lines_[kShortTurn].push_back(std::move(connection));
+  served_.clear();
+  GrantRoom();
+  state_.now = last_poll_ = Now();
+}
+
+// The first connection in line that still wants its turn, or null. It stays marked as in line.
+std::shared_ptr<Connection> Worker::Next(Phase turn) {
+  for (Line& line = lines_[turn]; !line.empty();) {
+    std::shared_ptr<Connection> connection = std::move(line.front());
+    line.pop_front();
+    if (!connection->closed() && connection->session()->Wants(turn)) return connection;
+    connection->in_line_[turn] = false;
+  }
+  return nullptr;
+}
+
+void Worker::GrantRoom() {
+  while (HasRoom()) {
+    const std::shared_ptr<Connection> connection = Next(kRoom);
+    if (connection == nullptr) return;
+    // Alone in line, it gets all its grants in one write.
+    do {
+      connection->session()->GrantRoom();
+    } while (lines_[kRoom].empty() && HasRoom() && connection->session()->Wants(kRoom));
+    connection->in_line_[kRoom] = false;
+    connection->Flush();
   }
 }
 
-grpc::CompletionQueue::NextStatus Worker::TakeEvent(bool may_sleep) {
-  void* tag = nullptr;
-  bool ok = false;
-  const auto until = may_sleep && !sends_.holding() ? gpr_inf_future : gpr_inf_past;
-  const auto status = queue_->AsyncNext(&tag, &ok, until(GPR_CLOCK_MONOTONIC));
-  sends_.Run([&] {
-    if (status == grpc::CompletionQueue::GOT_EVENT) static_cast<Event*>(tag)->Completed(ok);
-  });
-  return status;
+void Worker::ServeShortCalls() {
+  while (state_.now < last_poll_ + kTurn) {
+    std::shared_ptr<Connection> connection = Next(kShortTurn);
+    if (connection == nullptr) return;
+    Session& session = *connection->session();
+    const Instant end = state_.now + kTurn;
+    do {
+      if (std::optional<Job> job = session.TakeJob(kShortLane)) {
+        Answer(*connection, *job, kNeverGiveWay);
+      }
+    } while (session.Wants(kShortTurn) && state_.now < end);
+    const bool wants_more = connection->in_line_[kShortTurn] = session.Wants(kShortTurn);
+    connection->Flush();
+    if (wants_more) served_.push_back(std::move(connection));
+    EnforceMemoryLimit();
+    state_.now = Now();
+  }
 }
 
-void Worker::GiveWay() {
-  for (int i = 0; i < kEventsPerTurn; ++i) {
-    if (TakeEvent(false) != grpc::CompletionQueue::GOT_EVENT) return;
+void Worker::ServeLongCall() {
+  const std::shared_ptr<Connection> connection = Next(kLongTurn);
+  if (connection == nullptr) return;
+  if (std::optional<Job> job = connection->session()->TakeJob(kLongLane)) {
+    Instant end = state_.now + kTurn;
+    Answer(*connection, *job, [&] {
+      if (Now() < end) return absl::OkStatus();
+      Poll(false);
+      ServeShortCalls();
+      end = state_.now + kTurn;
+      if (connection->closed() || !connection->session()->IsAwaited(*job)) {
+        return absl::CancelledError();
+      }
+      return state_.now < job->deadline
+                 ? absl::OkStatus()
+                 : absl::DeadlineExceededError("the deadline passed while the call ran");
+    });
   }
-  sends_.Run([] {});
+  connection->in_line_[kLongTurn] = false;
+  connection->Flush();
+  EnforceMemoryLimit();
+}
+
+void Worker::Answer(Connection& connection, Job& job, GiveWay give_way) {
+  // Room for the reply to a usual Rank.
+  constexpr size_t kUsualReplyBytes = 250;
+  absl::Status status;
+  if (job.encoding != Encoding::kIdentity) {
+    const bool is_short = job.lane == kShortLane;
+    absl::StatusOr<std::string> inflated =
+        Inflate(job.encoding, job.request, is_short ? ShortRequestBytes(job.rpc) : kMaxMessageBytes,
+                give_way);
+    if (is_short && absl::IsResourceExhausted(inflated.status())) {
+      state_.now = Now();
+      return connection.session()->Postpone(std::move(job));
+    }
+    status = inflated.status();
+    if (status.ok()) job.request = *std::move(inflated);
+  }
+  std::string reply;
+  reply.reserve(kUsualReplyBytes);
+  reply.resize(kPrefixBytes);
+  if (status.ok()) status = handlers_[job.lane]->Handle(job.rpc, job.request, reply, give_way);
+  state_.now = Now();
+  if (!connection.closed()) connection.session()->Finish(job, status, std::move(reply));
 }
 
 }  // namespace adrank

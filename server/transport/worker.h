@@ -1,67 +1,129 @@
-// The threads that take AdService calls: one per completion queue.
+// One thread of the data port: an event loop, its connections, and the order of their calls.
+//
+// Invariants:
+//  1. Reading comes before work. The loop looks at the sockets between turns, so calls wait in our
+//     queues, where their age is known and they can be refused, and not in the kernel's.
+//  2. Handlers run outside libevent's callbacks, so a long call can run the loop as it gives way.
+//  3. At most one long call runs at a time, and only short ones run inside it.
+//  4. A connection is in each line at most once. The lines keep it alive, though maybe closed.
 #pragma once
 
-#include <grpcpp/alarm.h>
-#include <grpcpp/grpcpp.h>
+#include <event2/event.h>
 
+#include <atomic>
 #include <deque>
+#include <functional>
+#include <list>
 #include <memory>
-#include <thread>
+#include <random>
 #include <vector>
 
-#include "adrank/v1/ad_service.grpc.pb.h"
-#include "server/transport/event.h"
+#include "server/transport/connection.h"
 #include "server/transport/handler.h"
-#include "server/transport/send_batch.h"
 
 namespace adrank {
 
-// Calls arrive as bytes, so that one message per thread can serve them all; see ReusedMessages.
-using RawAdService = v1::AdService::WithRawMethod_Rank<v1::AdService::WithRawMethod_RankBatch<
-    v1::AdService::WithRawMethod_Bill<v1::AdService::Service>>>;
+// The TLS settings for a connection that starts now.
+using TlsContextSource = std::function<std::shared_ptr<SSL_CTX>()>;
 
 class Worker {
  public:
-  // A large Bill takes milliseconds, which every Rank behind it would wait. So `bulk_handler`
-  // answers those, one at a time, and `handler` answers other calls whenever that gives way. A
-  // thread of low priority would not do: preempted inside gRPC, it holds up its whole connection.
-  Worker(RawAdService& service, std::unique_ptr<grpc::ServerCompletionQueue> queue,
-         std::unique_ptr<Handler> handler, std::unique_ptr<Handler> bulk_handler);
+  // This is worker number `index`, and may have `options.max_connections` itself. `tls` is empty
+  // for plain text.
+  Worker(const TransportOptions& options, size_t index, PortStats& stats,
+         const HandlerFactory& make_handler, TlsContextSource tls);
   ~Worker();
 
-  grpc::ServerCompletionQueue* queue() { return queue_.get(); }
+  // Serves until Stop, or until Drain has been called and the last connection has gone.
+  void Run();
+  // One pass of that, for a caller that has no thread to spare.
+  void Turn(bool may_sleep);
 
-  // Once the server has started.
-  void Start();
+  // From any thread. The worker acts on them in order.
+  void Adopt(Descriptor socket);
+  void SetNotServing() { Post(kSetNotServing); }
+  void Drain() { Post(kDrain); }
+  void Stop() { Post(kStop); }
 
-  // Once the server has shut down. `last_words` runs on the worker before its queue closes.
-  void Stop(std::function<void()> last_words);
-
-  // CPU time so far, in gRPC and the kernel too. Between Start and Stop, from any thread.
-  double BusySeconds() const;
+  // From any thread: its connections, with those that it has yet to adopt, and when its loop last
+  // ran the heartbeat, which it does every second.
+  int connection_count() const { return connection_count_; }
+  Instant last_heartbeat() const { return last_heartbeat_; }
 
  private:
-  class Call;
+  friend class Connection;
+  using Line = std::deque<std::shared_ptr<Connection>>;
+  using Connections = std::list<std::shared_ptr<Connection>>;
 
-  void Await(Rpc rpc);
-  void Run();
-  grpc::CompletionQueue::NextStatus TakeEvent(bool may_sleep);
-  void GiveWay();
+  // What Post carries, unless it is the descriptor of a socket.
+  enum Command : int { kSetNotServing = -1, kDrain = -2, kStop = -3 };
 
-  RawAdService& service_;
-  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
-  std::unique_ptr<Handler> handler_;
-  std::unique_ptr<Handler> bulk_handler_;
+  // Shared by the connections, none of which keeps anything in them.
+  struct Buffers {
+    static constexpr size_t kReadBytes = 256 << 10;
+    std::vector<char> input = std::vector<char>(kReadBytes);
+    std::vector<char> decrypted;
+    std::string output;
+    std::string encrypted;
+  };
 
-  // The worker's own. Calls are pooled; the streams that clients may open bound their number.
-  std::vector<std::unique_ptr<Call>> calls_;
-  std::vector<Call*> idle_calls_;
-  std::deque<Call*> bulk_calls_;
-  SendBatch sends_;
+  // For Connection.
+  event_base* base() { return base_.get(); }
+  WorkerState& state() { return state_; }
+  Buffers& buffers() { return buffers_; }
+  Duration peer_timeout() const { return peer_timeout_; }
+  bool draining() const { return draining_; }
+  bool uses_tls() const { return tls_ != nullptr; }
+  std::unique_ptr<TlsFilter> NewTlsFilter() { return std::make_unique<TlsFilter>(*tls_()); }
+  // A handshake can take a millisecond, so a crowd of new clients gets one step for each poll.
+  bool TakeHandshakeTurn() { return std::exchange(handshake_turn_, false); }
+  bool IsShortOfRoom() const { return !lines_[kRoom].empty() && !HasRoom(); }
+  void Schedule(Connection& connection);
+  void EnforceMemoryLimit();
+  void Forget(Connection& connection);
+
+  void Post(int message);
+  void OnMail();
+  void Open(Descriptor socket);
+  std::vector<std::shared_ptr<Connection>> AllConnections() const;
+  bool HasRoom() const;
+  void Poll(bool may_sleep);
+  std::shared_ptr<Connection> Next(Phase turn);
+  void GrantRoom();
+  void ServeShortCalls();
+  void ServeLongCall();
+  void Answer(Connection& connection, Job& job, GiveWay give_way);
+
+  WorkerState state_;
+  const Duration peer_timeout_;
+  const size_t memory_limit_bytes_;
+  const TlsContextSource tls_;
+  const std::array<std::unique_ptr<Handler>, kLaneCount> handlers_;
+  Buffers buffers_;
+  std::minstd_rand random_{std::random_device()()};
+
+  Owned<event_base, event_base_free> base_;
+  Descriptor mail_in_;
+  Descriptor mail_out_;
+  Owned<event, event_free> mail_;
+  Owned<event, event_free> heartbeat_;
+
+  // Each connection is in one of these, oldest first.
+  Connections callers_;
+  Connections yet_to_call_;
+  Connections closed_;
+
+  // The connections that wait for each kind of turn.
+  std::array<Line, kRoom + 1> lines_;
+  // Those that have just had a short turn. They line up behind whoever the next poll finds.
+  std::vector<std::shared_ptr<Connection>> served_;
+
+  Instant last_poll_;
+  bool handshake_turn_ = false;
+  bool draining_ = false;
   bool stopped_ = false;
-
-  clockid_t cpu_clock_ = {};
-  std::thread thread_;
+  std::atomic<int> connection_count_ = 0;
+  std::atomic<Instant> last_heartbeat_;
 };
 
 }  // namespace adrank

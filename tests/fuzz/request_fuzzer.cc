@@ -1,7 +1,5 @@
 // The server's handler on any bytes, as each RPC, with its promises about money checked.
-#include "core/base/file.h"
-#include "server/reload/load_model.h"
-#include "server/transport/ad_handler.h"
+#include "tests/support/served_model.h"
 
 namespace adrank {
 namespace {
@@ -32,46 +30,29 @@ void Check(const v1::BillRequest& request, const v1::BillResponse& response) {
   }
 }
 
-class Target {
- public:
-  template <typename Request, typename Response>
-  void Call(Rpc rpc, const grpc::Slice& bytes) {
-    // In two pieces, as a request may come off the network.
-    const std::array pieces = {bytes.sub(0, bytes.size() / 2),
-                               bytes.sub(bytes.size() / 2, bytes.size())};
-    grpc::ByteBuffer payload(pieces.data(), pieces.size());
-    if (!handler_.Handle(rpc, payload, [] {}).ok()) return;
-    Request request;
-    Response response;
-    Require(request.ParseFromArray(bytes.begin(), static_cast<int>(bytes.size())));
-    Require(ParsePayload(payload, response, [] {}).ok());
-    Check(request, response);
-  }
-
- private:
-  std::unique_ptr<Serving> Load() {
-    const FileContents file = {{*ReadFile(ADRANK_SOURCE_DIR "/tests/data/model-v1.bin")}};
-    auto serving = std::make_unique<Serving>();
-    serving->model = *adrank::LoadModel(file, TokenCodec(), app_names_);
-    serving->snapshot.model = serving->model->index;
-    return serving;
-  }
-
-  SeriesNames app_names_{"", 10};
-  ServingCell cell_{Load(), 1};
-  WorkerStats stats_{1, app_names_.capacity()};
-  AdHandler handler_{cell_, 0, stats_, nullptr};
-};
+template <typename Request, typename Response>
+void Call(Rpc rpc, const std::string& bytes) {
+  static ServedModel model;
+  static const std::unique_ptr<Handler> handler = model.handlers()(0);
+  std::string reply;
+  const bool ok = handler->Handle(rpc, bytes, reply, kNeverGiveWay).ok();
+  const std::optional<std::string> expected = model.AnswerWhole(rpc, bytes);
+  if (!expected) return;
+  Request request;
+  Response response;
+  Require(ok && reply == expected && request.ParseFromString(bytes) &&
+          response.ParseFromString(reply));
+  Check(request, response);
+}
 
 }  // namespace
 }  // namespace adrank
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace adrank;
-  static Target target;
-  const grpc::Slice bytes(data, size);
-  target.Call<v1::RankRequest, v1::RankResponse>(kRank, bytes);
-  target.Call<v1::RankBatchRequest, v1::RankBatchResponse>(kRankBatch, bytes);
-  target.Call<v1::BillRequest, v1::BillResponse>(kBill, bytes);
+  const std::string bytes(reinterpret_cast<const char*>(data), size);
+  Call<v1::RankRequest, v1::RankResponse>(kRank, bytes);
+  Call<v1::RankBatchRequest, v1::RankBatchResponse>(kRankBatch, bytes);
+  Call<v1::BillRequest, v1::BillResponse>(kBill, bytes);
   return 0;
 }

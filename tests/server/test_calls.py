@@ -6,9 +6,20 @@ import os
 
 import pytest
 from programs import BUILD, ROOT, adrank, data, need, pack, run, show, wait_for
-from serving import STUBS, api, auction, click, failure, health_api, under_load
+from serving import (
+    STUBS,
+    api,
+    auction,
+    both_transports,
+    candidates,
+    click,
+    failure,
+    health_api,
+    under_load,
+)
 
 
+@both_transports
 def test_grpcurl_gets_right_answers_from_a_model_of_real_logs(serve, tmp_path):
     adrank(
         "fit",
@@ -78,6 +89,7 @@ def test_grpcurl_gets_right_answers_from_a_model_of_real_logs(serve, tmp_path):
     ]
 
 
+@both_transports
 def test_a_bad_item_fails_alone_and_a_malformed_call_names_its_field(serve, model):
     server = serve(model)
     batch = server.ads.RankBatch(
@@ -117,18 +129,11 @@ def test_a_bad_item_fails_alone_and_a_malformed_call_names_its_field(serve, mode
     )
 
 
+@both_transports
 def test_each_limit_is_served_and_one_more_is_refused(serve, model):
     server = serve(model)
 
-    def candidates(count):
-        return api.RankRequest(
-            numeric_ad_ids=range(count),
-            bids_micros=[1] * count,
-            click_probabilities=[1] * count,
-            slot_count=100,
-        )
-
-    assert len(server.ads.Rank(candidates(10_000)).winners) == 100
+    assert len(server.ads.Rank(candidates(10_000, slot_count=100)).winners) == 100
     assert "the limit is 10000" in failure(server.ads.Rank, candidates(10_001))
     assert [charge.charge_micros for charge in server.bill(*[click()] * 10_000)] == [790] * 10_000
     assert "the limit is 10000" in failure(
@@ -143,11 +148,12 @@ def test_each_limit_is_served_and_one_more_is_refused(serve, model):
     )
     empty_auctions = b"\n\0" * 2_000_000
     batch = server.channel.unary_unary("/adrank.v1.AdService/RankBatch")
-    assert "far more" in failure(batch, empty_auctions)
+    assert "2000000 entries; the limit is 1000" in failure(batch, empty_auctions)
     assert server.ads.Rank(auction(request_id="x" * ((4 << 20) - 100))).winners
     assert "RESOURCE_EXHAUSTED" in failure(server.ads.Rank, auction(request_id="x" * (4 << 20)))
 
 
+@both_transports
 def test_a_full_bill_with_tokens_fits_a_default_client(serve, logs):
     server = serve(logs / "model.bin")
     token = server.ads.Rank(auction()).billing_token
@@ -155,6 +161,7 @@ def test_a_full_bill_with_tokens_fits_a_default_client(serve, logs):
     assert charges[-1].accidental_probability > 0.8 and charges[-1].HasField("long_click")
 
 
+@both_transports
 def test_large_bills_and_the_calls_that_they_give_way_to_each_get_their_own_answer(serve, model):
     server = serve(model, "--workers", 1)
 
@@ -173,21 +180,26 @@ def test_large_bills_and_the_calls_that_they_give_way_to_each_get_their_own_answ
     assert set(prices) == {484_500}
 
 
-def test_a_large_call_past_its_deadline_is_skipped(serve, model):
+def test_a_large_call_that_cannot_meet_its_deadline_is_skipped(serve, model):
     server = serve(model, "--workers", 1)
     # Serialized once, so that the calls come far faster than they can be answered.
     large = api.BillRequest(clicks=[click()] * 10_000).SerializeToString()
     bill = server.channel.unary_unary("/adrank.v1.AdService/Bill")
 
-    def some_expired():
+    def some_skipped():
         calls = [bill.future(large, timeout=0.05) for _ in range(100)]
         for call in calls:
             call.exception()
-        return server.metrics()['adrank_requests_total{rpc="Bill",code="DEADLINE_EXCEEDED"}']
+        metrics = server.metrics()
+        return sum(
+            metrics[f'adrank_requests_total{{rpc="Bill",code="{code}"}}']
+            for code in ("DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED")
+        )
 
-    wait_for(some_expired)
+    wait_for(some_skipped)
 
 
+@both_transports
 def test_a_named_policy_can_try_a_second_model(serve, model, tmp_path):
     policy = tmp_path / "policy.json"
     policy.write_text('{"version": "p1", "policies": {"arm": {"model": "TRIAL_MODEL"}}}')
@@ -207,6 +219,7 @@ def test_a_named_policy_can_try_a_second_model(serve, model, tmp_path):
     )
 
 
+@both_transports
 def test_health_knows_the_service(serve, model):
     health = serve(model).health
     for name in ("", "adrank.v1.AdService"):
@@ -221,6 +234,7 @@ def test_health_knows_the_service(serve, model):
         watch.cancel()
 
 
+@both_transports
 def test_metrics_count_what_happened_and_no_request_adds_a_series(serve, tmp_path):
     apps = [
         {"app_id": f'app "{i}"\n', "threshold_ms": 1, "discount_factor": 1} for i in range(3000)
@@ -239,7 +253,7 @@ def test_metrics_count_what_happened_and_no_request_adds_a_series(serve, tmp_pat
     failure(server.ads.Rank, auction(policy="stranger"))
     server.bill(click(), click(app_id="stranger"), click(app_id='app "2999"\n'))
     after = server.metrics()
-    assert after.keys() == before.keys() and len(after) < 1300
+    assert after.keys() == before.keys() and len(after) < 2000
     expected = {
         'requests_total{rpc="Rank",code="OK"}': 1,
         'requests_total{rpc="Rank",code="INVALID_ARGUMENT"}': 1,

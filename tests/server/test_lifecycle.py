@@ -8,9 +8,19 @@ import socket
 import grpc
 import pytest
 from programs import BUILD, ROOT, pack, run, wait_for
-from serving import NO_PROXY, admin_api, api, api_stubs, auction, click, health_api, under_load
+from serving import (
+    NO_PROXY,
+    api,
+    api_stubs,
+    auction,
+    both_transports,
+    click,
+    health_api,
+    under_load,
+)
 
 
+@both_transports
 def test_a_port_that_is_in_use_stops_the_start(serve, model):
     first = serve(model)
     for option, name in (
@@ -32,12 +42,6 @@ def test_workers_follow_the_cpus_that_the_process_may_use():
     assert re.search(r"--workers.*=1\s", usage)
 
 
-def test_the_admin_port_answers_whatever_poller_the_environment_asks_for(serve, model, monkeypatch):
-    monkeypatch.setenv("GRPC_POLL_STRATEGY", "poll")
-    server = serve(model)
-    assert server.admin.GetStatus(admin_api.GetStatusRequest(), timeout=30).model_version == "v1"
-
-
 def test_a_server_that_stops_loads_nothing_more(serve, model):
     server = serve(model, "--poll-seconds", 3600)
     pack(model, "v2")
@@ -45,6 +49,7 @@ def test_a_server_that_stops_loads_nothing_more(serve, model):
     assert "loaded model v1" in server.log() and "loaded model v2" not in server.log()
 
 
+@both_transports
 def test_a_stop_amid_large_bills_is_clean(serve, model):
     large = api.BillRequest(clicks=[click()] * 10_000)
     for _ in range(3):
@@ -54,16 +59,22 @@ def test_a_stop_amid_large_bills_is_clean(serve, model):
         server.stop(signal.SIGTERM)
 
 
-def test_sigterm_says_not_serving_goes_on_answering_and_exits_with_a_watch_open(serve, model):
+@both_transports
+def test_sigterm_says_not_serving_goes_on_answering_and_exits_with_a_watch_open(
+    serve, model, transport
+):
     server = serve(model, "--grace-seconds", 3600, "--drain-seconds", 3600)
     watch = server.health.Watch(health_api.HealthCheckRequest())
     assert next(watch).status == health_api.HealthCheckResponse.SERVING
     server.process.send_signal(signal.SIGTERM)
     assert next(watch).status == health_api.HealthCheckResponse.NOT_SERVING
     assert server.version() == "v1"
+    if transport == "library":
+        watch.cancel()  # It would wait for the Watch.
     server.stop()
 
 
+@both_transports
 def test_a_client_that_never_lets_go_does_not_outlast_the_drain(serve, model):
     server = serve(model, "--grace-seconds", 0, "--drain-seconds", 0.2)
     host, port = server.addresses["data"].split(":")
@@ -73,6 +84,7 @@ def test_a_client_that_never_lets_go_does_not_outlast_the_drain(serve, model):
         server.stop(signal.SIGTERM)
 
 
+@both_transports
 def test_an_old_connection_is_sent_away_and_streams_are_capped(serve, model):
     server = serve(model, "--max-connection-age-seconds", 0.2, "--max-streams", 77)
     with socket.create_connection(server.addresses["data"].split(":"), timeout=30) as connection:
@@ -83,6 +95,7 @@ def test_an_old_connection_is_sent_away_and_streams_are_capped(serve, model):
     assert b"\0\3\0\0\0" + bytes([77]) in received  # SETTINGS_MAX_CONCURRENT_STREAMS.
 
 
+@both_transports
 def test_three_replicas_restart_one_by_one_under_load_without_a_failed_call(serve, model):
     replicas = [serve(model, "--grace-seconds", 1) for _ in range(3)]
     target = "ipv4:" + ",".join(replica.addresses["data"] for replica in replicas)

@@ -6,7 +6,7 @@ import time
 import grpc
 import pytest
 from programs import adrank, run, wait_for
-from serving import NO_PROXY, admin_api, api_stubs, auction, click, failure
+from serving import NO_PROXY, admin_api, api_stubs, auction, both_transports, click, failure
 
 EXPIRY = 'adrank_certificate_expiry_timestamp_seconds{file="certificate"}'
 
@@ -85,6 +85,7 @@ def identity(pki, name="server", key=None):
     return ["--tls-cert", pki / f"{name}.crt", "--tls-key", pki / f"{key or name}.key"]
 
 
+@both_transports
 def test_each_port_takes_only_certificates_of_its_own_authority(serve, model, pki):
     server = serve(
         model,
@@ -118,6 +119,7 @@ def test_a_bad_certificate_stops_the_start(serve, model, pki):
         assert message in serve(model, *options, ok=False).log()
 
 
+@both_transports
 def test_a_rotation_needs_no_restart_and_a_bad_one_changes_nothing(serve, model, pki, tmp_path):
     for kind in ("crt", "key"):
         shutil.copy(pki / f"server.{kind}", tmp_path)
@@ -172,6 +174,7 @@ def test_no_port_opens_to_the_network_unprotected(serve, model, pki):
     )
 
 
+@both_transports
 def test_replicas_with_the_key_agree_and_refuse_an_unsigned_token(serve, model, tmp_path):
     (tmp_path / "keys").write_text("k" * 32)
     first, second = (serve(model, "--billing-key-file", tmp_path / "keys") for _ in range(2))

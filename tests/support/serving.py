@@ -13,14 +13,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import pytest
 from programs import BUILD, ROOT, fetch, run, wait_for
 
 STUBS = tempfile.mkdtemp()
 atexit.register(shutil.rmtree, STUBS)
 run(
     "protoc",
+    f"-I{ROOT}/proto/grpc/health/v1",
     f"-I{ROOT}/proto",
-    "-I/usr/share/grpc-proto/grpc/health/v1",
     f"--python_out={STUBS}",
     f"--grpc_python_out={STUBS}",
     f"--plugin=protoc-gen-grpc_python={shutil.which('grpc_python_plugin')}",
@@ -35,6 +36,7 @@ api, api_stubs, admin_api, admin_stubs, health_api, health_stubs = (
 )
 
 NO_PROXY = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+both_transports = pytest.mark.parametrize("transport", ["native", "library"])
 
 
 def auction(**fields):
@@ -46,6 +48,16 @@ def auction(**fields):
         "click_probabilities": [0.02, 0.02],
     }
     return api.RankRequest(**usual | fields)
+
+
+def candidates(count, **fields):
+    """An auction with every candidate in the band."""
+    return api.RankRequest(
+        numeric_ad_ids=range(count),
+        bids_micros=range(10**6, 10**6 + count),
+        click_probabilities=[0.02] * count,
+        **fields,
+    )
 
 
 def click(**fields):
@@ -82,7 +94,7 @@ def under_load(call, threads=3):
 
 
 class Server:
-    def __init__(self, log_path, model, *options):
+    def __init__(self, log_path, model, *options, launcher=()):
         given = [str(option) for option in options]
         defaults = {
             "--listen": "127.0.0.1:0",
@@ -94,7 +106,7 @@ class Server:
         self.log_path = log_path
         with log_path.open("w") as log:
             self.process = subprocess.Popen(
-                [BUILD / "bin/adrank-server", "--model", model, *given], stderr=log
+                [*launcher, BUILD / "bin/adrank-server", "--model", model, *given], stderr=log
             )
         wait_for(lambda: "ready:" in self.log() or self.process.poll() is not None)
         self.addresses = dict(re.findall(r"(data|admin|metrics)=(\S+)", self.log()))
