@@ -17,6 +17,7 @@ namespace {
 
 struct FitFlags {
   FitOptions fit;
+  ClickFitFlags clicks;
   LogFlags logs;
   ResultFormat format;
   std::string out;
@@ -34,6 +35,7 @@ absl::Status RunFit(FitFlags& flags) {
   const bool hides = !feedback.paths.empty();
   if (!clicks && !hides)
     return Invalid("there is nothing to fit; give --clicks, --feedback or both");
+  ADRANK_ASSIGN_OR_RETURN(options.clicks.fit, flags.clicks.Options());
   ADRANK_RETURN_IF_ERROR(CheckHideFitFlags(options.hides));
   if (!options.version.empty()) ADRANK_RETURN_IF_ERROR(CheckVersion(options.version));
   ADRANK_ASSIGN_OR_RETURN(context.logs, flags.logs.Options());
@@ -50,7 +52,9 @@ absl::Status RunFit(FitFlags& flags) {
   context.analyze = flags.details || !flags.report.empty();
 
   ADRANK_ASSIGN_OR_RETURN(const FittedModel fitted, Fit(options));
-  const std::vector<Section> sections = FitSections(fitted);
+  const std::vector<Section> sections = flags.format.json() && flags.report.empty()
+                                            ? std::vector<Section>()
+                                            : FitSections(fitted, context.analyze);
   if (!flags.report.empty()) {
     ADRANK_RETURN_IF_ERROR(
         WriteFile(flags.report, ToHtml("adrank model " + fitted.model.version(), sections)));
@@ -94,7 +98,8 @@ void AddFit(Command program) {
           [&options](const std::string& text) {
             return ParseHalfLife(text, options.context.half_life_days);
           },
-          "The age at which a day's counts have half their weight, in both halves")
+          "The age at which a day's counts have half their weight, in both halves (default for "
+          "clicks: 4)")
       .Shown("DAYS");
   command.Add("--model-version", options.version,
               "The model's name (default: a hash of its content)");
@@ -104,7 +109,7 @@ void AddFit(Command program) {
   command.Flag("--force", flags->force,
                "Replace --out even if it has a half that the new model lacks");
   flags->format.AddTo(command);
-  AddClickFitFlags(command, options.clicks.fit);
+  flags->clicks.AddTo(command);
   AddHideFitFlags(command, options.hides);
   flags->logs.AddTo(command);
   command.Run([flags] { return RunFit(*flags); });

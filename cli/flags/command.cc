@@ -64,6 +64,10 @@ Option Option::Required() { return Option(option_->required()); }
 Option Option::Needs(const std::string& other) { return Option(option_->needs(other)); }
 Option Option::Excludes(const std::string& other) { return Option(option_->excludes(other)); }
 Option Option::Commas() { return Option(option_->delimiter(',')); }
+Option Option::OnGiven(const std::function<void()>& action) {
+  return Option(option_->each([action](const std::string&) { action(); }));
+}
+
 Option Option::Shown(const std::string& name) { return Option(option_->type_name(name)); }
 
 Option Option::Among(const std::vector<std::string>& words) {

@@ -31,6 +31,8 @@ class Option {
   Option Among(const std::vector<std::string>& words);
   // What help calls the value, such as FILE.
   Option Shown(const std::string& name);
+  // Calls `action` if the option is on the command line.
+  Option OnGiven(const std::function<void()>& action);
 
  private:
   CLI::Option* option_;

@@ -1,19 +1,15 @@
-// What the click fit found, beyond what the model holds.
+// The click half's part of the summary and the report of `adrank fit`.
 #pragma once
 
 #include <vector>
 
+#include "adrank/v1/results/click_fit.pb.h"
 #include "cli/report/section.h"
-#include "models/dwell/click_fit.h"
 
 namespace adrank {
 
-// Adds to the model's AppsSection what the discounts would cost on the fitted log.
-void AddExpectedDiscounts(const ClickFindings& findings, const v1::Model& model, Section& apps);
-
-std::vector<Section> DescribeClickFit(const ClickFindings& findings, const v1::Model& model,
+// The warnings and the logs that were read are shown elsewhere.
+std::vector<Section> ClickFitSections(const v1::ClickFitResult& result, const v1::Model& model,
                                       bool with_charts);
-
-std::vector<std::string> ClickWarnings(const ClickFindings& findings, const v1::Model& model);
 
 }  // namespace adrank

@@ -14,16 +14,13 @@ std::string_view TakePart(std::string_view& key) {
   return part;
 }
 
+// `days` is from 1970-01-01, or kUndated.
+constexpr int32_t kUndated = INT32_MIN;
+Day DayOf(int32_t days) {
+  return days == kUndated ? kNoDay : std::clamp<int32_t>(days, 1, kLastDay);
+}
+
 }  // namespace
-
-// 1970-01-01 was a Thursday.
-uint16_t WeekOf(std::optional<std::chrono::sys_days> date) {
-  return date ? (date->time_since_epoch().count() + 3) / 7 : 0;
-}
-
-std::chrono::sys_days MondayOf(uint16_t week) {
-  return std::chrono::sys_days(std::chrono::days(7 * week - 3));
-}
 
 int64_t AppClicks::Sum(int64_t SegmentClicks::* count) const {
   int64_t sum = 0;
@@ -31,18 +28,41 @@ int64_t AppClicks::Sum(int64_t SegmentClicks::* count) const {
   return sum;
 }
 
+DwellTally AppClicks::Tally(const ClickSubset& subset) const {
+  DwellTally tally;
+  for (const auto& [name, segment] : segments) {
+    if (subset.segment.value_or(name) != name) continue;
+    segment.by_day.ForEach([&](uint32_t key, int64_t count) {
+      const DayAndSlot cell = DayAndSlot::Unpack(key);
+      if (!subset.week || WeekOf(cell.day) == *subset.week)
+        tally.Add(cell.slot, static_cast<double>(count));
+    });
+  }
+  return tally;
+}
+
+std::optional<std::chrono::sys_days> ClickCounts::Newest() const {
+  std::optional<std::chrono::sys_days> newest;
+  for (const AppClicks& app : apps) {
+    for (const auto& [name, segment] : app.segments) newest = std::max(newest, segment.newest);
+  }
+  return newest;
+}
+
 void ClickCounter::Batch::Add(const ClickRow& row) {
   if (row.clicks == 0) return;
   const auto bin = static_cast<int16_t>(row.dwell_ms ? DwellBinOf(*row.dwell_ms) : -1);
   const auto short_ms =
       static_cast<int32_t>(row.dwell_ms && *row.dwell_ms < kExactBelowMs ? *row.dwell_ms : -1);
+  const int32_t days =
+      row.date ? static_cast<int32_t>(row.date->time_since_epoch().count()) : kUndated;
   segments_.Add({row.app_id, row.segment},
-                {row.clicks, row.cpc_micros.value_or(-1), short_ms,
-                 row.date ? static_cast<int32_t>(row.date->time_since_epoch().count()) : -1, bin,
+                {row.clicks, row.cpc_micros.value_or(-1), short_ms, days, bin,
                  static_cast<int8_t>(row.converted ? static_cast<int>(*row.converted) : -1)});
-  if (!row.dwell_ms) return;
+  if (!row.dwell_ms || counter_.ad_detail_ == AdDetail::kNone) return;
   ads_.Add({row.app_id, row.ad_id, row.segment},
-           {row.clicks, WeekOf(row.date) * 256U + bin, counter_.exact_by_ad_ ? short_ms : -1});
+           {row.clicks, WeekAndBin{WeekOf(DayOf(days)), static_cast<uint8_t>(bin)}.Pack(),
+            counter_.ad_detail_ == AdDetail::kMilliseconds ? short_ms : -1});
 }
 
 void ClickCounter::Batch::Flush() {
@@ -59,11 +79,19 @@ void ClickCounter::Batch::Flush() {
         if (segment.clicks > kMaxCount) return;  // Finish refuses it.
         segment.clicks += update.clicks;
         if (update.bin >= 0) segment.measured += update.clicks;
-        if (update.short_ms >= 0) segment.short_ms.Add(update.short_ms, update.clicks);
+        const auto count_in = [&](int slot) {
+          segment.by_day.Add(DayAndSlot{DayOf(update.day), static_cast<uint8_t>(slot)}.Pack(),
+                             update.clicks);
+        };
+        count_in(update.bin >= 0 ? update.bin : DwellTally::kUnmeasuredSlot);
+        if (update.short_ms >= 0) {
+          segment.short_ms.Add(update.short_ms, update.clicks);
+          if (const auto slot = DwellTally::StepSlotOf(update.short_ms)) count_in(*slot);
+        }
         if (update.bin >= 0 && update.converted >= 0) {
           segment.by_conversion[update.converted > 0 ? 1 : 0].Add(update.bin, update.clicks);
         }
-        if (update.day >= 0) {
+        if (update.day != kUndated) {
           segment.newest = std::max<std::optional<std::chrono::sys_days>>(
               segment.newest, std::chrono::sys_days(std::chrono::days(update.day)));
         }

@@ -2,261 +2,164 @@
 
 #include <tbb/parallel_for.h>
 
-#include <mutex>
-#include <set>
+#include <atomic>
 
+#include "core/base/hash.h"
 #include "core/base/text.h"
-#include "core/model/limits.h"
-#include "models/dwell/discounts.h"
+#include "models/dwell/accidents.h"
+#include "models/dwell/bump_terms.h"
+#include "models/dwell/click_rates.h"
+#include "models/dwell/conversion.h"
+#include "models/dwell/vote_terms.h"
 
 namespace adrank {
 namespace {
 
-// Stability is shown for the last weeks only, so that the time does not grow with their square.
-constexpr size_t kWeeksShown = 8;
-
-void SetInterval(const Estimate& estimate, v1::Interval& interval) {
-  interval.set_lower(estimate.lower);
-  interval.set_upper(estimate.upper);
-}
-
-// `Unit` is v1::App or v1::Segment.
-template <typename Unit>
-void SetThreshold(const ThresholdFit& fit, Unit& unit) {
-  unit.set_threshold_ms(static_cast<int32_t>(fit.threshold_ms.value));
-  unit.set_threshold_source(fit.source);
-  if (fit.resolution_ms > 1) unit.set_dwell_resolution_ms(fit.resolution_ms);
-  if (fit.has_own_threshold()) SetInterval(fit.threshold_ms, *unit.mutable_threshold_interval_ms());
-  if (fit.pooled_first_is_accidental) *unit.mutable_mixture() = ToProto(*fit.pooled);
-  if (fit.long_click_ms) unit.set_long_click_ms(*fit.long_click_ms);
-}
-
-bool HasThreshold(const v1::App& app) {
-  const v1::ThresholdSource source = app.threshold_source();
-  return source == v1::FITTED || source == v1::POOLED || source == v1::SHARED;
-}
-
-std::set<uint16_t> RecentWeeks(const AppClicks& app) {
-  std::set<uint16_t> weeks;
-  for (const AdEntry& entry : app.ads) {
-    uint32_t last = 0;
-    entry.clicks->bins.ForEach([&](uint32_t key, int64_t) {
-      if (std::exchange(last, key / 256) != key / 256) weeks.insert(last);
-    });
-  }
-  while (weeks.size() > kWeeksShown) weeks.erase(weeks.begin());
-  return weeks.size() > 1 ? weeks : std::set<uint16_t>();
-}
-
-void FitApp(const AppClicks& clicks, const ThresholdOptions& options, ClickFindings::App& found,
-            v1::App& app) {
-  app.set_app_id(clicks.app_id);
-  found.fit = FitThreshold(clicks, {}, options);
-  SetThreshold(found.fit, app);
-  for (const auto& [name, unused] : clicks.segments) {
-    if (name.empty() || clicks.segments.size() == 1) continue;
-    const ThresholdFit fit = FitThreshold(clicks, {.segment = name}, options);
-    if (fit.source == v1::DEFAULT) continue;  // The app's threshold is the better guess.
-    v1::Segment& segment = *app.add_segments();
-    segment.set_segment(name);
-    SetThreshold(fit, segment);
-  }
-  if (!found.fit.has_own_threshold()) return;
-  for (const uint16_t week : RecentWeeks(clicks)) {
-    const ThresholdFit fit = FitThreshold(clicks, {.week = week}, options);
-    if (fit.has_own_threshold()) found.weekly_threshold_ms[week] = fit.threshold_ms.value;
-  }
-}
-
-// The steps of FitClicks, over the state that they share.
-class ClickFit {
- public:
-  ClickFit(const ClickCounts& counts, const ClickFitOptions& options, const v1::Model& previous,
-           v1::Model& model)
-      : logged_(counts.apps), options_(options), previous_(previous), model_(model) {}
-
-  absl::StatusOr<ClickFindings> Run() {
-    FitThresholds();
-    CarryOverAbsentApps();
-    SetDefaultThreshold();
-    if (options_.shared_threshold) {
-      const auto largest = std::ranges::max_element(
-          logged_, {}, [](const AppClicks& app) { return app.Sum(&SegmentClicks::measured); });
-      ADRANK_RETURN_IF_ERROR(ShareThresholdOf(static_cast<int>(largest - logged_.begin())));
-    }
-    MeasureRates();
-    ADRANK_ASSIGN_OR_RETURN(
-        const std::optional<size_t> pivot,
-        ChoosePivot(candidates_, options_.discounts.pivot, previous_.pivot_app_id()));
-    if (pivot) ADRANK_RETURN_IF_ERROR(SetDiscounts(static_cast<int>(*pivot)));
-    findings_.conversions = CheckConversions(logged_);
-    return std::move(findings_);
-  }
-
- private:
-  int logged_count() const { return static_cast<int>(logged_.size()); }
-
-  void FitThresholds() {
-    ThresholdOptions thresholds = options_.thresholds;
-    if (options_.choose_family) findings_.mean_aic_by_family = MeanAicByFamily(logged_);
-    if (const auto& means = findings_.mean_aic_by_family) {
-      thresholds.family = static_cast<v1::DwellFamily>(
-          v1::LOG_NORMAL + (std::ranges::min_element(*means) - means->begin()));
-    }
-    findings_.family = thresholds.family;
-    findings_.apps.resize(logged_.size());
-    double total = 0;
-    for (const AppClicks& app : logged_) {
-      model_.add_apps()->set_discount_factor(1);
-      total += static_cast<double>(app.ads.size() + 1);
-    }
-    std::mutex mutex;
-    double done = 0;
-    tbb::parallel_for(0, logged_count(), [&](int i) {
-      FitApp(logged_[i], thresholds, findings_.apps[i], *model_.mutable_apps(i));
-      const std::lock_guard lock(mutex);
-      done += static_cast<double>(logged_[i].ads.size() + 1);
-      if (options_.progress) options_.progress("fitting thresholds", done / total);
-    });
-  }
-
-  void CarryOverAbsentApps() {
-    for (const v1::App& app : previous_.apps()) {
-      if (!std::ranges::binary_search(logged_, app.app_id(), {}, &AppClicks::app_id))
-        *model_.add_apps() = app;
-    }
-  }
-
-  void SetDefaultThreshold() {
-    std::vector<double> own;
-    for (const v1::App& app : model_.apps()) {
-      if (HasThreshold(app)) own.push_back(app.threshold_ms());
-    }
-    const auto median =
-        own.empty() ? kPaperThresholdMs : static_cast<int32_t>(std::lround(Quantile(own, 0.5)));
-    model_.set_default_threshold_ms(std::min(median, kExactBelowMs));
-    for (v1::App& app : *model_.mutable_apps()) {
-      if (app.threshold_source() == v1::DEFAULT)
-        app.set_threshold_ms(model_.default_threshold_ms());
-    }
-  }
-
-  absl::Status ShareThresholdOf(int source) {
-    const v1::App giver = model_.apps(source);
-    if (!HasThreshold(giver) || giver.threshold_ms() > kExactBelowMs) {
-      return Invalid(
-          "app {} has no fitted threshold ({}) to share with the others; fit one per app",
-          Quoted(giver.app_id()), v1::ThresholdSource_Name(giver.threshold_source()));
-    }
-    model_.set_default_threshold_ms(giver.threshold_ms());
-    for (int i = 0; i < logged_count(); ++i) {
-      v1::App& app = *model_.mutable_apps(i);
-      app.clear_segments();
-      if (i == source) continue;
-      app.set_threshold_ms(giver.threshold_ms());
-      app.set_threshold_source(v1::SHARED);
-      app.clear_threshold_interval_ms();
-    }
-    return absl::OkStatus();
-  }
-
-  Estimate Nacr(double clicks, double accidental) const {
-    return Proportion(std::max(0.0, clicks - accidental), clicks, options_.discounts.interval);
-  }
-
-  void MeasureRates() {
-    findings_.spend_is_money = std::ranges::all_of(logged_, [](const AppClicks& app) {
-      return app.Sum(&SegmentClicks::priced) == app.Sum(&SegmentClicks::clicks);
-    });
-    candidates_.clear();
-    for (int i = 0; i < model_.apps_size(); ++i) {
-      if (i < logged_count()) MeasureApp(logged_[i], findings_.apps[i], *model_.mutable_apps(i));
-      const v1::App& app = model_.apps(i);
-      const v1::ClickStatistics& seen = app.statistics();
-      // An app that is absent from the log can stay the pivot, but cannot become it.
-      const bool eligible = i < logged_count() || app.app_id() == previous_.pivot_app_id();
-      candidates_.push_back(
-          {app.app_id(),
-           eligible && seen.has_nacr() && HasThreshold(app),
-           seen.measured_clicks(),
-           {seen.nacr(), seen.nacr_interval().lower(), seen.nacr_interval().upper()}});
-    }
-  }
-
-  void MeasureApp(const AppClicks& clicks, ClickFindings::App& found, v1::App& app) {
-    found.flagged = CountFlagged(clicks, app);
+// Gives the model and the result their apps, with what needs no fit.
+void ListApps(ClickTerms& terms) {
+  for (const AppClicks& clicks : terms.logged) {
+    v1::App& app = *terms.model.add_apps();
+    app.set_app_id(clicks.app_id);
+    app.set_discount_factor(1);
     v1::ClickStatistics& seen = *app.mutable_statistics();
     seen.set_clicks(clicks.Sum(&SegmentClicks::clicks));
     seen.set_measured_clicks(clicks.Sum(&SegmentClicks::measured));
-    seen.set_accidental_clicks(found.flagged.verdicts);
-    const auto all = static_cast<double>(seen.clicks());
-    const auto measured = static_cast<double>(seen.measured_clicks());
-    seen.set_unmeasured_share((all - measured) / all);
-    if (measured > 0) {
-      const Estimate nacr =
-          Nacr(options_.discounts.unmeasured_as_valid ? all : measured,
-               options_.discounts.nacr_from_mixture
-                   ? AccidentalByMixture(found.fit, found.flagged, options_.thresholds.rule)
-                   : found.flagged.clicks);
-      seen.set_nacr(nacr.value);
-      SetInterval(nacr, *seen.mutable_nacr_interval());
+    seen.set_unmeasured_share(static_cast<double>(seen.clicks() - seen.measured_clicks()) /
+                              static_cast<double>(seen.clicks()));
+    terms.result.add_apps()->set_trust(1);
+    terms.result.set_clicks(terms.result.clicks() + seen.clicks());
+  }
+  for (const v1::App& app : terms.previous.apps()) {
+    if (!std::ranges::binary_search(terms.logged, app.app_id(), {}, &AppClicks::app_id))
+      *terms.model.add_apps() = app;
+  }
+  terms.result.set_carried_apps(terms.model.apps_size() - terms.logged_count());
+}
+
+// The entry of each logged app in `history`, which is made if there is none.
+std::vector<AppHistory*> HistoriesOf(const ClickTerms& terms, v1::ClickHistory& history) {
+  StringMap<AppHistory*> known;
+  for (AppHistory& app : *history.mutable_apps()) known[app.app_id()] = &app;
+  StringMap<double> inherited;
+  for (const v1::App& app : terms.previous.apps()) {
+    if (known.contains(app.app_id())) continue;
+    const v1::ClickStatistics& seen = app.statistics();
+    inherited[app.app_id()] = std::min(
+        kClicksAlwaysKept, std::max<double>(seen.measured_clicks(), seen.effective_clicks()));
+  }
+  std::vector<AppHistory*> histories;
+  for (const AppClicks& clicks : terms.logged) {
+    AppHistory*& entry = known[clicks.app_id];
+    if (entry == nullptr) {
+      entry = history.add_apps();
+      entry->set_app_id(clicks.app_id);
+      entry->set_inherited_clicks(inherited[clicks.app_id]);
     }
+    histories.push_back(entry);
+  }
+  std::sort(history.mutable_apps()->pointer_begin(), history.mutable_apps()->pointer_end(),
+            [](const AppHistory* a, const AppHistory* b) { return a->app_id() < b->app_id(); });
+  return histories;
+}
+
+void RememberLog(ClickTerms& terms, std::span<AppHistory* const> histories, bool had_history) {
+  const Day last_day = LastDayOf(terms.logged);
+  std::atomic<int64_t> repeated = 0;
+  tbb::parallel_for(0, terms.logged_count(), [&](int i) {
+    repeated += Remember(terms.logged[i], last_day, terms.options.half_life_days, *histories[i]);
+  });
+  // The vote reads the whole log, whatever the history keeps of it.
+  if (terms.options.estimator == v1::ClickFitResult::VOTES) return;
+  terms.result.set_already_counted_clicks(repeated);
+  if (repeated == terms.result.clicks()) {
+    Warn(terms.warnings, v1::Warning::CLICKS_ALREADY_COUNTED, "", static_cast<double>(repeated));
+  } else if (had_history && last_day == kNoDay) {
+    Warn(terms.warnings, v1::Warning::CLICKS_WITHOUT_DATES);
+  }
+}
+
+// Bills the log under the new terms.
+void CountVerdicts(ClickTerms& terms) {
+  v1::ClickFitResult& result = terms.result;
+  result.set_spend_is_money(std::ranges::all_of(terms.logged, [](const AppClicks& app) {
+    return app.Sum(&SegmentClicks::priced) == app.Sum(&SegmentClicks::clicks);
+  }));
+  double spend = 0;
+  double waived = 0;
+  double discounted = 0;
+  for (int i = 0; i < terms.logged_count(); ++i) {
+    v1::App& app = *terms.model.mutable_apps(i);
+    const Flagged flagged = CountFlagged(terms.logged[i], app);
+    app.mutable_statistics()->set_accidental_clicks(flagged.verdicts);
+    result.set_accidental_clicks(result.accidental_clicks() + flagged.verdicts);
     double spend_micros = 0;
-    for (const auto& [name, segment] : clicks.segments) {
+    for (const auto& [name, segment] : terms.logged[i].segments)
       spend_micros += segment.spend_micros;
-      findings_.newest = std::max(findings_.newest, segment.newest);
-    }
-    found.spend = findings_.spend_is_money ? spend_micros : all;
-    found.flagged_spend = findings_.spend_is_money ? found.flagged.spend_micros
-                                                   : static_cast<double>(found.flagged.verdicts);
+    v1::ClickFitResult::AppFit& fit = *result.mutable_apps(i);
+    *fit.mutable_terms() = app;
+    fit.set_spend(result.spend_is_money() ? spend_micros
+                                          : static_cast<double>(app.statistics().clicks()));
+    fit.set_flagged_spend(result.spend_is_money() ? flagged.spend_micros
+                                                  : static_cast<double>(flagged.verdicts));
+    spend += fit.spend();
+    waived += fit.flagged_spend();
+    discounted += fit.flagged_spend() * (1 - app.discount_factor());
   }
+  if (spend <= 0) return;
+  result.set_waiver_share(waived / spend);
+  result.set_discount_share(discounted / spend);
+}
 
-  absl::Status SetDiscounts(int pivot) {
-    model_.set_pivot_app_id(model_.apps(pivot).app_id());
-    if (options_.discounts.common_ads) {
-      if (pivot >= logged_count()) {
-        return Invalid("--common-ads needs the clicks of the pivot, {}",
-                       Quoted(model_.pivot_app_id()));
-      }
-      ADRANK_RETURN_IF_ERROR(ShareThresholdOf(pivot));
-      MeasureRates();
+// About the apps that are large enough to matter, and have not been named already.
+void WarnOfOddApps(ClickTerms& terms) {
+  constexpr int64_t kLeastClicks = 1000;
+  if (terms.model.pivot_app_id().empty()) Warn(terms.warnings, v1::Warning::NO_PIVOT);
+  for (int i = 0; i < terms.logged_count(); ++i) {
+    const v1::App& app = terms.model.apps(i);
+    if (app.statistics().clicks() < kLeastClicks) continue;
+    const DwellTally tally = terms.logged[i].Tally({});
+    // The vote counts zeros as instant clicks. The default estimator has its own warning for them.
+    const bool voted = terms.options.estimator == v1::ClickFitResult::VOTES;
+    const double instant = tally.Between(voted ? 0 : 1, kHumanFromMs);
+    if (instant > tally.measured() / 2) {
+      Warn(terms.warnings, v1::Warning::MOSTLY_INSTANT, app.app_id(), instant / tally.measured());
+    } else if (app.statistics().unmeasured_share() > 0.5 &&
+               app.cannot_tell() == v1::CANNOT_TELL_CAUSE_UNSPECIFIED) {
+      Warn(terms.warnings, v1::Warning::MOSTLY_UNMEASURED, app.app_id(),
+           app.statistics().unmeasured_share());
     }
-    std::vector<double> factors;
-    for (int i = 0; i < logged_count(); ++i) {
-      if (i == pivot) continue;
-      factors.push_back(FactorOf(i, pivot));
-      model_.mutable_apps(i)->set_discount_factor(factors.back());
-    }
-    model_.mutable_apps(pivot)->set_discount_factor(
-        PivotFactor(candidates_[pivot].nacr, options_.discounts.pivot_limit.value_or(1), factors));
-    return absl::OkStatus();
   }
-
-  double FactorOf(int app, int pivot) const {
-    if (!options_.discounts.common_ads) {
-      return DiscountFactor(candidates_[app].nacr, candidates_[pivot].nacr,
-                            static_cast<double>(candidates_[app].measured_clicks));
-    }
-    const auto [here, there] =
-        CountCommonAds(logged_[app], model_.apps(app), logged_[pivot], model_.apps(pivot));
-    if (here.measured == 0) return 1;
-    return DiscountFactor(Nacr(here.measured, here.accidental),
-                          Nacr(there.measured, there.accidental), here.measured);
-  }
-
-  const std::vector<AppClicks>& logged_;
-  const ClickFitOptions& options_;
-  const v1::Model& previous_;
-  v1::Model& model_;
-  ClickFindings findings_;
-  std::vector<PivotCandidate> candidates_;  // By position in the model.
-};
+}
 
 }  // namespace
 
-absl::StatusOr<ClickFindings> FitClicks(const ClickCounts& counts, const ClickFitOptions& options,
-                                        const v1::Model& previous, v1::Model& model) {
-  return ClickFit(counts, options, previous, model).Run();
+absl::StatusOr<v1::ClickFitResult> FitClicks(const ClickCounts& counts,
+                                             const ClickFitOptions& options,
+                                             const v1::Model& previous, v1::ClickHistory& history,
+                                             v1::Model& model, Warnings& warnings) {
+  v1::ClickFitResult result;
+  result.set_estimator(options.estimator);
+  ClickTerms terms = {counts.apps, options, previous, model, result, warnings};
+  ListApps(terms);
+  for (const std::string& app_id : options.trusted_apps) {
+    if (std::ranges::count(model.apps(), app_id, &v1::App::app_id) == 0)
+      return Invalid("--trust {} is not an app of the log or of the previous model",
+                     Quoted(app_id));
+  }
+  const bool had_history = !history.apps().empty();
+  const std::vector<AppHistory*> histories = HistoriesOf(terms, history);
+  RememberLog(terms, histories, had_history);
+  if (options.estimator == v1::ClickFitResult::VOTES) {
+    ADRANK_RETURN_IF_ERROR(SetTermsByVotes(terms));
+  } else {
+    ADRANK_RETURN_IF_ERROR(SetTermsByBump(terms, history, histories));
+  }
+  CountVerdicts(terms);
+  WarnOfOddApps(terms);
+  result.set_pivot_app_id(model.pivot_app_id());
+  if (auto conversions = CheckConversions(counts.apps))
+    *result.mutable_conversions() = *std::move(conversions);
+  return result;
 }
 
 }  // namespace adrank

@@ -93,13 +93,13 @@ class CountSink final : public ClickSink {
 Schema ClickSchema() { return FitColumns().schema; }
 
 absl::StatusOr<ClickLog> ReadClickLog(std::span<const std::string> paths, const LogOptions& options,
-                                      bool exact_by_ad) {
+                                      AdDetail ad_detail) {
   ADRANK_ASSIGN_OR_RETURN(const std::vector<LogFile> files, ListLogFiles(paths));
   ClickReader reader(files, FitColumns(), options);
   std::optional<ClickCounter> counter;
   ClickLog log;
   do {
-    counter.emplace(exact_by_ad);
+    counter.emplace(ad_detail);
     ADRANK_ASSIGN_OR_RETURN(log.rows,
                             reader.Read([&] { return std::make_unique<CountSink>(*counter); }));
   } while (reader.must_read_again());

@@ -19,6 +19,6 @@ struct ClickLog {
 
 // Rows with the same click_id count as one click.
 absl::StatusOr<ClickLog> ReadClickLog(std::span<const std::string> paths, const LogOptions& options,
-                                      bool exact_by_ad = false);
+                                      AdDetail ad_detail = AdDetail::kNone);
 
 }  // namespace adrank

@@ -31,7 +31,7 @@ struct Tally {
 };
 
 // The app's and the pivot's clicks on the ads that have at least 40 on both (section 5.4 of the
-// paper). The counts were made with `exact_by_ad`.
+// paper). The counts were made with AdDetail::kMilliseconds.
 std::pair<Tally, Tally> CountCommonAds(const AppClicks& app, const v1::App& app_terms,
                                        const AppClicks& pivot, const v1::App& pivot_terms);
 

@@ -1,85 +1,64 @@
 #include "models/dwell/conversion.h"
 
-#include <Eigen/Dense>
 #include <cmath>
 
 #include "models/dwell/dwell_bins.h"
 #include "models/stats/inference.h"
+#include "models/stats/line_fit.h"
 
 namespace adrank {
 namespace {
 
+using ConversionCheck = v1::ClickFitResult::ConversionCheck;
 using Eigen::ArrayXd;
 
-struct Data {
-  Eigen::MatrixX2d design;  // 1 and x, by bin.
-  ArrayXd converted;
-  ArrayXd clicks;
-};
-
-Eigen::Matrix2d InverseInformation(const Data& data, const ArrayXd& weights) {
-  return (data.design.transpose() * weights.matrix().asDiagonal() * data.design).inverse();
-}
-
-double BernoulliAic(const Data& data, const ArrayXd& rate) {
-  const ArrayXd p = rate.max(1e-9).min(1 - 1e-9);
-  return 4 - 2 * (data.converted * p.log() + (data.clicks - data.converted) * (1 - p).log()).sum();
-}
-
-void FitLines(const Data& data, ConversionCheck& check) {
-  const double total = data.clicks.sum();
-  Eigen::Matrix2d inverse = InverseInformation(data, data.clicks);
-  Eigen::Vector2d line = inverse * data.design.transpose() * data.converted.matrix();
-  ArrayXd rate = data.design * line;
-  const double squares =
-      (data.converted * (1 - rate).square() + (data.clicks - data.converted) * rate.square()).sum();
-  check.linear = {line[0], line[1], std::sqrt(inverse(1, 1) * squares / (total - 2)),
-                  BernoulliAic(data, rate)};
-
-  line.setZero();
-  for (int step = 0; step < 30; ++step) {
-    rate = 1 / (1 + (-(data.design * line).array()).exp());
-    inverse = InverseInformation(data, data.clicks * (rate * (1 - rate) + 1e-12));
-    line += inverse * data.design.transpose() * (data.converted - data.clicks * rate).matrix();
+ArrayXd CountByBin(std::span<const AppClicks> apps, bool converted) {
+  ArrayXd counts = ArrayXd::Zero(std::ssize(DwellEdgesMs()));
+  for (const AppClicks& app : apps) {
+    for (const auto& [name, segment] : app.segments) {
+      segment.by_conversion[converted ? 1 : 0].ForEach([&](uint32_t bin, int64_t clicks) {
+        if (bin > 0) counts[bin] += static_cast<double>(clicks);
+      });
+    }
   }
-  check.logit = {line[0], line[1], std::sqrt(inverse(1, 1)), BernoulliAic(data, rate)};
+  return counts;
+}
+
+// Fills `sample`, and returns its mean with that mean's variance.
+Sampled Describe(const ArrayXd& x, const ArrayXd& counts, ConversionCheck::Sample& sample) {
+  const double clicks = counts.sum();
+  const double mean = (counts * x).sum() / clicks;
+  const double variance = (counts * (x - mean).square()).sum() / (clicks - 1);
+  sample.set_clicks(std::llround(clicks));
+  sample.set_mean(mean);
+  sample.set_deviation(std::sqrt(variance));
+  return {mean, variance / clicks, clicks};
+}
+
+void Describe(const LineFit& fit, ConversionCheck::Line& line) {
+  line.set_intercept(fit.intercept);
+  line.set_slope(fit.slope);
+  line.set_slope_error(fit.slope_error);
+  line.set_p(2 * NormalTail(std::abs(fit.slope / fit.slope_error)));
+  line.set_aic(fit.aic);
 }
 
 }  // namespace
 
 std::optional<ConversionCheck> CheckConversions(std::span<const AppClicks> apps) {
-  const Eigen::Index bins = std::ssize(DwellEdgesMs());
+  const ArrayXd converted = CountByBin(apps, true);
+  const ArrayXd others = CountByBin(apps, false);
+  if ((converted > 0).count() < 2 || (others > 0).count() < 2) return std::nullopt;
   const ArrayXd x =
-      ArrayXd::NullaryExpr(bins, [](Eigen::Index bin) { return LogSecondsOfBin(bin); });
-  std::array<ArrayXd, 2> counts = {ArrayXd::Zero(bins), ArrayXd::Zero(bins)};
+      ArrayXd::NullaryExpr(others.size(), [](Eigen::Index bin) { return LogSecondsOfBin(bin); });
   ConversionCheck check;
-  std::array<double, 2> variances = {};  // Of the two means.
-  for (size_t kind = 0; kind < 2; ++kind) {
-    for (const AppClicks& app : apps) {
-      for (const auto& [name, segment] : app.segments) {
-        segment.by_conversion[kind].ForEach([&](uint32_t bin, int64_t clicks) {
-          if (bin > 0) counts[kind][bin] += static_cast<double>(clicks);
-        });
-      }
-    }
-    ConversionCheck::Sample& sample = check.samples[kind];
-    sample.clicks = counts[kind].sum();
-    if ((counts[kind] > 0).count() < 2) return std::nullopt;
-    sample.mean = (counts[kind] * x).sum() / sample.clicks;
-    sample.deviation =
-        std::sqrt((counts[kind] * (x - sample.mean).square()).sum() / (sample.clicks - 1));
-    variances[kind] = sample.deviation * sample.deviation / sample.clicks;
-  }
-  const double variance = variances[0] + variances[1];
-  check.t = (check.samples[1].mean - check.samples[0].mean) / std::sqrt(variance);
-  const double degrees = variance * variance /
-                         (variances[0] * variances[0] / (check.samples[0].clicks - 1) +
-                          variances[1] * variances[1] / (check.samples[1].clicks - 1));
-  check.p = 2 * StudentTail(std::abs(check.t), degrees);
-
-  Data data = {Eigen::MatrixX2d::Ones(bins, 2), counts[1], counts[0] + counts[1]};
-  data.design.col(1) = x;
-  FitLines(data, check);
+  const WelchTest test(Describe(x, others, *check.mutable_not_converted()),
+                       Describe(x, converted, *check.mutable_converted()));
+  check.set_t(test.t);
+  check.set_p(2 * StudentTail(std::abs(test.t), test.degrees));
+  const BinnedOutcomes outcomes = {x, converted + others, converted};
+  Describe(FitLeastSquares(outcomes), *check.mutable_linear());
+  Describe(FitLogOdds(outcomes), *check.mutable_logit());
   return check;
 }
 

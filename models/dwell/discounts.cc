@@ -1,17 +1,16 @@
 #include "models/dwell/discounts.h"
 
 #include <algorithm>
+#include <cmath>
+#include <tuple>
 
-#include "core/base/text.h"
-#include "core/bill/charge.h"
 #include "core/model/limits.h"
+#include "core/model/terms.h"
 
 namespace adrank {
 namespace {
 
 constexpr int64_t kMinPivotClicks = 10'000;
-
-double Rounded(double factor) { return ToMillionths(factor) / static_cast<double>(kMillion); }
 
 }  // namespace
 
@@ -20,18 +19,21 @@ double NacrRatio(const Estimate& app, const Estimate& pivot) {
   return std::max(app.lower / pivot.upper, std::min(1.0, app.upper / pivot.upper));
 }
 
-absl::StatusOr<std::optional<size_t>> ChoosePivot(std::span<const PivotCandidate> apps,
-                                                  const std::string& named,
-                                                  const std::string& previous) {
-  const auto position = [&](auto at) { return std::optional<size_t>(at - apps.begin()); };
-  if (!named.empty()) {
-    const auto found = std::ranges::find(apps, named, &PivotCandidate::app_id);
-    if (found == apps.end() || found->measured_clicks < kMinClicksForDiscount) {
-      return Invalid("--pivot {} is not an app with at least {} measured clicks in the log",
-                     Quoted(named), kMinClicksForDiscount);
-    }
-    return position(found);
-  }
+double RoundedFactor(double factor) { return ToMillionths(factor) / static_cast<double>(kMillion); }
+
+// The two rates are independent, so their margins add in squares.
+Estimate FactorInterval(double factor, const Estimate& app, const Estimate& pivot) {
+  if (pivot.value <= 0) return {factor, 0, 1};
+  const double ratio = app.value / pivot.value;
+  const double lower =
+      ratio - std::hypot(app.value - app.lower, ratio * (pivot.upper - pivot.value)) / pivot.value;
+  const double upper =
+      ratio + std::hypot(app.upper - app.value, ratio * (pivot.value - pivot.lower)) / pivot.value;
+  return {factor, RoundedFactor(std::clamp(lower, 0.0, factor)),
+          RoundedFactor(std::clamp(upper, factor, 1.0))};
+}
+
+std::optional<int> ChoosePivot(std::span<const PivotCandidate> apps, const std::string& previous) {
   const auto large = [](const PivotCandidate& app) {
     return app.measured_clicks >= kMinPivotClicks;
   };
@@ -39,17 +41,17 @@ absl::StatusOr<std::optional<size_t>> ChoosePivot(std::span<const PivotCandidate
     return std::tuple(app.has_threshold, large(app), large(app) ? app.nacr.lower : 0,
                       app.measured_clicks);
   });
-  if (best == apps.end() || !best->has_threshold) return std::optional<size_t>();
+  if (best == apps.end() || !best->has_threshold) return std::nullopt;
   const auto holder = std::ranges::find(apps, previous, &PivotCandidate::app_id);
   // A holder that has dwindled has so wide an interval that nobody could pass it.
   const bool stays = holder != apps.end() && holder->has_threshold &&
                      (large(*holder) || !large(*best)) && best->nacr.lower <= holder->nacr.upper;
-  return position(stays ? holder : best);
+  return static_cast<int>((stays ? holder : best) - apps.begin());
 }
 
 double DiscountFactor(const Estimate& app, const Estimate& pivot, double measured_clicks) {
   if (measured_clicks < kMinClicksForDiscount) return 1;
-  return Rounded(std::min(1.0, NacrRatio(app, pivot)));
+  return RoundedFactor(std::min(1.0, NacrRatio(app, pivot)));
 }
 
 double PivotFactor(const Estimate& pivot, double limit, std::span<const double> other_factors) {
@@ -58,7 +60,7 @@ double PivotFactor(const Estimate& pivot, double limit, std::span<const double> 
   for (const double factor : other_factors) {
     if (factor < 1) mildest = std::max(factor, mildest.value_or(0));
   }
-  return mildest.value_or(Rounded(pivot.upper / (1 - limit)));
+  return mildest.value_or(RoundedFactor(pivot.upper / (1 - limit)));
 }
 
 }  // namespace adrank

@@ -6,7 +6,6 @@
 #include <span>
 #include <string>
 
-#include "core/base/status.h"
 #include "models/stats/inference.h"
 
 namespace adrank {
@@ -22,13 +21,17 @@ struct PivotCandidate {
   Estimate nacr;
 };
 
-// The position of the pivot, or nothing if no app has a threshold. A `named` pivot must be there.
-// The `previous` one stays unless a challenger is surely better.
-absl::StatusOr<std::optional<size_t>> ChoosePivot(std::span<const PivotCandidate> apps,
-                                                  const std::string& named,
-                                                  const std::string& previous);
+// The vote's pivot: its position, or nothing if no app has a threshold. The `previous` one stays
+// unless a challenger is surely better.
+std::optional<int> ChoosePivot(std::span<const PivotCandidate> apps, const std::string& previous);
 
-// In millionths' precision. `measured_clicks` are the app's.
+// In the millionths in which Bill applies it.
+double RoundedFactor(double factor);
+
+// A 95% interval for the ratio of two rates, cut off at 1, and widened to hold `factor`.
+Estimate FactorInterval(double factor, const Estimate& app, const Estimate& pivot);
+
+// The vote's factor, rounded. `measured_clicks` are the app's.
 double DiscountFactor(const Estimate& app, const Estimate& pivot, double measured_clicks);
 
 // 1, unless the pivot's accidental rate is surely above `limit`. Then it is the mildest of the

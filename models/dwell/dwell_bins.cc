@@ -28,8 +28,6 @@ std::vector<int32_t> MakeEdges() {
   return edges;
 }
 
-double LogSeconds(double milliseconds) { return std::log(milliseconds / 1000); }
-
 }  // namespace
 
 std::span<const int32_t> DwellEdgesMs() {
@@ -55,33 +53,16 @@ double LogSecondsOfBin(size_t bin) {
   return LogSeconds((edges[bin] + edges[std::min(bin + 1, edges.size() - 1)]) / 2.0);
 }
 
-int32_t DetectResolutionMs(const SparseCounts& short_ms) {
-  const auto on_step = [&](uint32_t step) {
-    double clicks = 0;
-    short_ms.ForEach([&](uint32_t ms, int64_t count) {
-      if (ms > 0 && ms % step == 0) clicks += static_cast<double>(count);
-    });
-    return clicks;
-  };
-  const double all = on_step(1);
-  if (all < 3) return 1;  // Three values are on a step of 100 by chance once in a million.
-  int32_t resolution = 1;
-  for (const int32_t step : {50, 100, 200, 250, 500, 1000}) {
-    if (on_step(step) >= 0.9 * all) resolution = step;
-  }
-  // A minority in whole seconds would otherwise show as narrow components at 1 s and 2 s.
-  const double by_chance = resolution / 1000.0;
-  return on_step(1000) >= std::max({10.0, 0.05 * all, 3 * by_chance * all}) ? 1000 : resolution;
-}
-
-Histogram ToHistogram(const BinCounts& counts, int32_t resolution_ms, bool merge_empty) {
+Histogram ToHistogram(const BinCounts& counts, int32_t resolution_ms,
+                      const HistogramOptions& options) {
   const std::span<const int32_t> edges = DwellEdgesMs();
   const auto next_step = [&](int32_t ms) {
     return (ms + resolution_ms - 1) / resolution_ms * resolution_ms;
   };
   // A bin with no step in it belongs to the step before.
   std::vector<std::pair<int32_t, double>> steps;
-  for (size_t bin = 1; bin + 1 < edges.size(); ++bin) {
+  steps.reserve(edges.size());
+  for (size_t bin = DwellBinOf(options.from_ms); bin + 1 < edges.size(); ++bin) {
     if (const int32_t start = next_step(edges[bin]); start < edges[bin + 1])
       steps.emplace_back(start, 0);
     if (!steps.empty()) steps.back().second += counts[bin];
@@ -90,8 +71,11 @@ Histogram ToHistogram(const BinCounts& counts, int32_t resolution_ms, bool merge
   // A narrower component is a spike, such as a video's end or a time-out, and not a kind of visit.
   // It would use up one of the three, and so merge accidents with short visits.
   histogram.min_scale = 0.2;
+  histogram.edges.reserve(steps.size() + 1);
+  histogram.counts.reserve(steps.size());
   for (const auto& [start, count] : steps) {
-    if (merge_empty && count == 0 && !histogram.counts.empty() && histogram.counts.back() == 0)
+    if (options.merge_empty && count == 0 && !histogram.counts.empty() &&
+        histogram.counts.back() == 0)
       continue;
     histogram.edges.push_back(LogSeconds(start));
     histogram.counts.push_back(count);

@@ -6,32 +6,30 @@
 #include <numeric>
 #include <random>
 
-#include "core/model/dwell_mixture.h"
 #include "core/model/limits.h"
 
 namespace adrank {
 namespace {
 
+// Fewer clicks cannot tell three components from two: in one ad, and in all of an app's together.
 constexpr double kMinAdClicks = 100;
 constexpr double kMinPooledClicks = 1000;
+// With fewer votes, one odd ad would decide.
 constexpr int kMinVotes = 5;
 // A first component that is longer than this is short visits, not accidents.
 constexpr double kMaxAccidentalMs = 5000;
+// Enough for five replicates beyond each end of a 95% interval.
 constexpr int kBootstrapRounds = 200;
 
 // The pooled first component counts as accidental only if it is this narrow in ln(dwell), this far
-// from the next by Ashman's D, and this common. docs/accidental-clicks.md says how these were set.
+// from the next by Ashman's D, and this common. They err towards finding nothing.
 constexpr double kMaxPooledDeviation = 0.6;
 constexpr double kMinPooledSeparation = 1.5;
 constexpr double kMinPooledWeight = 0.01;
 
+// A week takes the step of the whole log.
 int32_t ResolutionOf(const AppClicks& app, const ClickSubset& subset) {
-  SparseCounts short_ms;
-  for (const auto& [name, segment] : app.segments) {
-    if (subset.segment.value_or(name) != name) continue;
-    segment.short_ms.ForEach([&](uint32_t ms, int64_t count) { short_ms.Add(ms, count); });
-  }
-  return DetectResolutionMs(short_ms);
+  return app.Tally({.segment = subset.segment}).ResolutionMs();
 }
 
 // Adds the clicks of `entries` that are in `subset`, and returns their number.
@@ -40,8 +38,9 @@ double AddBins(std::span<const AdEntry> entries, const ClickSubset& subset, BinC
   for (const AdEntry& entry : entries) {
     if (subset.segment.value_or(entry.segment) != entry.segment) continue;
     entry.clicks->bins.ForEach([&](uint32_t key, int64_t count) {
-      if (subset.week && key / 256 != *subset.week) return;
-      bins[key % 256] += static_cast<double>(count);
+      const WeekAndBin cell = WeekAndBin::Unpack(key);
+      if (subset.week && cell.week != *subset.week) return;
+      bins[cell.bin] += static_cast<double>(count);
       clicks += static_cast<double>(count);
     });
   }
@@ -71,15 +70,18 @@ Mixture FitAd(std::span<const AdEntry> ad, const ClickSubset& subset, int32_t re
   return ChooseMixture(FitMixtures(histogram, family), criterion, histogram.total());
 }
 
-double FirstMedianMs(const Mixture& mixture) {
-  return 1000 * std::exp(MedianOf(mixture.family, mixture.parts[0]));
+double MedianMs(const Mixture& mixture, int component) {
+  return 1000 * std::exp(MedianOf(mixture.family, mixture.parts[component]));
 }
+
+double FirstMedianMs(const Mixture& mixture) { return MedianMs(mixture, 0); }
 
 double FirstCenterMs(const Mixture& mixture, Statistic statistic) {
   return statistic == Statistic::kMedian ? FirstMedianMs(mixture)
                                          : 1000 * MeanSeconds(mixture.family, mixture.parts[0]);
 }
 
+// Ashman's D is the gap between two components over the root of their mean variance.
 bool HasDistinctFirst(const Mixture& mixture) {
   if (mixture.size < 2 || FirstMedianMs(mixture) > kMaxAccidentalMs) return false;
   const double first = DeviationOf(mixture.family, mixture.parts[0]);
@@ -88,41 +90,6 @@ bool HasDistinctFirst(const Mixture& mixture) {
       MedianOf(mixture.family, mixture.parts[1]) - MedianOf(mixture.family, mixture.parts[0]);
   return first <= kMaxPooledDeviation && mixture.parts[0].weight >= kMinPooledWeight &&
          gap / std::sqrt((first * first + second * second) / 2) >= kMinPooledSeparation;
-}
-
-// The first whole millisecond in [low, high] at which `holds` is false; it must hold at `low`.
-template <typename Predicate>
-int32_t EndOf(Predicate holds, double low, double high) {
-  while (high - low > 0.25) {
-    const double middle = (low + high) / 2;
-    (holds(middle) ? low : high) = middle;
-  }
-  return static_cast<int32_t>(std::lround(high));
-}
-
-double CrossoverMs(const Mixture& mixture) {
-  const AccidentalPosterior posterior(ToProto(mixture));
-  const auto likely = [&](double ms) { return posterior.At(ms) > 0.5; };
-  return likely(0) ? EndOf(likely, 0, kExactBelowMs) : 0;
-}
-
-// Where the last component overtakes the one before it, if that is between their medians.
-std::optional<int32_t> LongClickMs(const Mixture& mixture, bool first_is_accidental) {
-  if (mixture.size < (first_is_accidental ? 3 : 2)) return std::nullopt;
-  const Component& shorter = mixture.parts[mixture.size - 2];
-  const Component& longer = mixture.parts[mixture.size - 1];
-  const auto is_short = [&](double ms) {
-    const auto density = [&](const Component& part) {
-      return ComponentDensity(mixture.family, part.weight, part.location, part.scale)
-          .LogAt(std::log(ms / 1000));
-    };
-    return density(shorter) > density(longer);
-  };
-  const double low = 1000 * std::exp(MedianOf(mixture.family, shorter));
-  const double high =
-      std::min<double>(1000 * std::exp(MedianOf(mixture.family, longer)), kMaxDwellMs);
-  if (low >= high || !is_short(low) || is_short(high)) return std::nullopt;
-  return EndOf(is_short, low, high);
 }
 
 // `draw(random)` gives one replicate. Each has a seed of its own, so threads do not matter.
@@ -136,7 +103,7 @@ Estimate Bootstrap(double value, int rounds, Draw draw) {
   return rounds == 0 ? Estimate{value, value, value} : PercentileInterval(value, replicates);
 }
 
-// Resamples ads.
+// The threshold from the ads' votes, with an interval that resamples the ads.
 Estimate FromVotes(std::vector<double> votes, Statistic statistic, int rounds) {
   std::ranges::sort(votes);
   const auto combine = [&](const std::vector<double>& values) {
@@ -149,12 +116,12 @@ Estimate FromVotes(std::vector<double> votes, Statistic statistic, int rounds) {
   });
 }
 
-// Resamples clicks.
-Estimate FromPooled(const Histogram& histogram, const Mixture& mixture,
-                    const ThresholdOptions& options, int rounds) {
+// The threshold from one mixture over all clicks, with an interval that resamples the clicks.
+Estimate FromPooled(const Histogram& histogram, const Mixture& mixture, const VoteOptions& options,
+                    ThresholdRule rule, int rounds) {
   const auto threshold = [&](const Mixture& fit) {
-    return options.rule == ThresholdRule::kCrossover ? CrossoverMs(fit)
-                                                     : FirstCenterMs(fit, options.per_ad);
+    return rule == ThresholdRule::kCrossover ? CrossoverMs(ToProto(fit))
+                                             : FirstCenterMs(fit, options.per_ad);
   };
   return Bootstrap(threshold(mixture), rounds, [&](std::mt19937_64& random) {
     Histogram sample = histogram;
@@ -168,64 +135,76 @@ Estimate FromPooled(const Histogram& histogram, const Mixture& mixture,
   });
 }
 
-}  // namespace
-
-v1::DwellMixture ToProto(const Mixture& mixture) {
-  // The last digits are noise.
-  const auto rounded = [](double value) { return std::round(value * 1e6) / 1e6; };
-  v1::DwellMixture proto;
-  proto.set_family(mixture.family);
-  for (const Component& part : mixture.components()) {
-    auto& component = *proto.add_components();
-    component.set_weight(rounded(part.weight));
-    component.set_location(rounded(part.location));
-    component.set_scale(rounded(part.scale));
-  }
-  return proto;
-}
-
-ThresholdFit FitThreshold(const AppClicks& app, const ClickSubset& subset,
-                          const ThresholdOptions& options) {
-  ThresholdFit fit;
-  fit.resolution_ms = ResolutionOf(app, subset);
+// Fits each large ad, and returns the votes of those with three components of which the first is
+// short enough. Sets the bins and the counts of ads in `fit`.
+std::vector<double> CollectVotes(const AppClicks& app, const ClickSubset& subset,
+                                 const VoteOptions& options, ThresholdFit& fit) {
   const std::vector<std::span<const AdEntry>> ads = LargeAds(app, subset, fit.bins);
   std::vector<Mixture> mixtures(ads.size());
   tbb::parallel_for(size_t{0}, ads.size(), [&](size_t i) {
     mixtures[i] = FitAd(ads[i], subset, fit.resolution_ms, options.family, options.criterion);
   });
-  std::erase_if(mixtures, [](const Mixture& mixture) { return mixture.size == 0; });
   std::vector<double> votes;
   for (const Mixture& mixture : mixtures) {
+    if (mixture.size == 0) continue;
     ++fit.ads_by_components[mixture.size - 1];
-    if (mixture.size == 3 && FirstMedianMs(mixture) <= kMaxAccidentalMs) {
+    if (mixture.size == kMaxComponents && FirstMedianMs(mixture) <= kMaxAccidentalMs)
       votes.push_back(FirstCenterMs(mixture, options.per_ad));
-    }
   }
   fit.votes = static_cast<int>(votes.size());
-  const bool voted = fit.votes >= kMinVotes && 2 * votes.size() >= mixtures.size();
+  return votes;
+}
+
+// Sets the pooled mixture of `fit`, and what follows from it. Once the ads have `voted` that there
+// are accidents, its first component has only to be short.
+void FitPooled(const Histogram& histogram, v1::DwellFamily family, bool voted, ThresholdFit& fit) {
+  const Mixture& pooled = fit.pooled.emplace(ChooseMixture(
+      FitMixtures(histogram, family, /*thorough=*/true), Criterion::kBic, histogram.total()));
+  fit.pooled_first_is_accidental =
+      voted ? pooled.size > 1 && FirstMedianMs(pooled) <= kMaxAccidentalMs
+            : HasDistinctFirst(pooled);
+  const int kinds_of_visit = pooled.size - (fit.pooled_first_is_accidental ? 1 : 0);
+  if (kinds_of_visit < 2) return;
+  fit.long_click_ms = LongClickMs(ToProto(pooled), MedianMs(pooled, pooled.size - 2),
+                                  MedianMs(pooled, pooled.size - 1));
+}
+
+}  // namespace
+
+v1::DwellMixture ToProto(const Mixture& mixture) {
+  v1::DwellMixture proto;
+  proto.set_family(mixture.family);
+  for (const Component& part : mixture.components()) {
+    auto& component = *proto.add_components();
+    component.set_weight(part.weight);
+    component.set_location(part.location);
+    component.set_scale(part.scale);
+  }
+  return Rounded(std::move(proto));
+}
+
+ThresholdFit FitThreshold(const AppClicks& app, const ClickSubset& subset,
+                          const VoteOptions& options, ThresholdRule rule) {
+  ThresholdFit fit;
+  fit.resolution_ms = ResolutionOf(app, subset);
+  std::vector<double> votes = CollectVotes(app, subset, options, fit);
+  const int fitted_ads = std::reduce(fit.ads_by_components.begin(), fit.ads_by_components.end());
+  const bool voted = fit.votes >= kMinVotes && 2 * fit.votes >= fitted_ads;
 
   const double measured = std::reduce(fit.bins.begin(), fit.bins.end());
   // Nothing but zeros is an app that does not measure, and must not be discounted to nothing.
   const bool only_zeros = fit.bins[0] == measured && measured >= kMinClicksForDiscount;
   if (!voted && !only_zeros && measured < kMinPooledClicks) return fit;
   const Histogram histogram = ToHistogram(fit.bins, fit.resolution_ms);
-  if (histogram.total() >= kMinAdClicks) {
-    fit.pooled = ChooseMixture(FitMixtures(histogram, options.family, true), Criterion::kBic,
-                               histogram.total());
-    fit.pooled_first_is_accidental =
-        voted ? fit.pooled->size > 1 && FirstMedianMs(*fit.pooled) <= kMaxAccidentalMs
-              : HasDistinctFirst(*fit.pooled);
-    fit.long_click_ms = LongClickMs(*fit.pooled, fit.pooled_first_is_accidental);
-  }
+  if (histogram.total() >= kMinAdClicks) FitPooled(histogram, options.family, voted, fit);
 
   fit.source = voted ? v1::FITTED : fit.pooled_first_is_accidental ? v1::POOLED : v1::NO_COMPONENT;
   const int rounds = subset.week ? 0 : kBootstrapRounds;
   // In whole seconds, one ad's few accidents fall into two bins, which cannot tell a center from a
   // width, and votes drift towards 2 s. The votes then say only that there is a component.
   const bool coarse = fit.resolution_ms >= 1000;
-  if (fit.pooled_first_is_accidental &&
-      (!voted || coarse || options.rule == ThresholdRule::kCrossover)) {
-    fit.threshold_ms = FromPooled(histogram, *fit.pooled, options, rounds);
+  if (fit.pooled_first_is_accidental && (!voted || coarse || rule == ThresholdRule::kCrossover)) {
+    fit.threshold_ms = FromPooled(histogram, *fit.pooled, options, rule, rounds);
   } else if (voted) {
     fit.threshold_ms = FromVotes(std::move(votes), options.across_ads, rounds);
   }
@@ -235,8 +214,8 @@ ThresholdFit FitThreshold(const AppClicks& app, const ClickSubset& subset,
   return fit;
 }
 
-std::optional<std::array<double, 3>> MeanAicByFamily(std::span<const AppClicks> apps) {
-  constexpr size_t kSampleSize = 300;
+std::vector<double> MeanAicByFamily(std::span<const AppClicks> apps) {
+  constexpr size_t kSampleSize = 300;  // Plenty for a mean, and gamma mixtures are slow to fit.
   std::vector<std::pair<std::span<const AdEntry>, int32_t>> ads;
   for (const AppClicks& app : apps) {
     BinCounts unused = {};
@@ -244,7 +223,7 @@ std::optional<std::array<double, 3>> MeanAicByFamily(std::span<const AppClicks> 
     for (const auto ad : LargeAds(app, {}, unused)) ads.emplace_back(ad, resolution_ms);
   }
   const size_t size = std::min(ads.size(), kSampleSize);
-  std::array<double, 3> means = {};
+  std::vector<double> means;
   for (const v1::DwellFamily family : {v1::LOG_NORMAL, v1::GAMMA, v1::WEIBULL}) {
     std::vector<double> scores(size);
     tbb::parallel_for(size_t{0}, size, [&](size_t i) {
@@ -253,8 +232,8 @@ std::optional<std::array<double, 3>> MeanAicByFamily(std::span<const AppClicks> 
       scores[i] = mixture.size > 0 ? CriterionOf(mixture, Criterion::kAic, 0) : 0;
     });
     std::erase(scores, 0);
-    if (scores.empty()) return std::nullopt;
-    means[family - v1::LOG_NORMAL] = Mean(scores);
+    if (scores.empty()) return {};
+    means.push_back(Mean(scores));
   }
   return means;
 }

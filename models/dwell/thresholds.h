@@ -1,15 +1,16 @@
-// The dwell threshold of one app, or of one segment or week of it. docs/accidental-clicks.md gives
-// the method.
+// The paper's threshold of one app, or of one segment or week of it: the vote of its ads.
+// docs/accidental-clicks.md gives the method.
 #pragma once
 
 #include <array>
 #include <optional>
 #include <span>
-#include <string_view>
+#include <vector>
 
 #include "adrank/v1/model.pb.h"
 #include "models/dwell/click_counts.h"
 #include "models/dwell/dwell_bins.h"
+#include "models/dwell/landmarks.h"
 #include "models/stats/inference.h"
 #include "models/stats/mixture.h"
 
@@ -19,23 +20,15 @@ inline constexpr int32_t kPaperThresholdMs = 2100;
 
 enum class Statistic : uint8_t { kMedian, kMean };
 
-enum class ThresholdRule : uint8_t {
-  kCenter,     // The paper's: the center of the first component, which flags about half of it.
-  kCrossover,  // Where a click becomes more likely deliberate than accidental.
-};
-
-struct ThresholdOptions {
-  v1::DwellFamily family = v1::LOG_NORMAL;
+struct VoteOptions {
+  v1::DwellFamily family = v1::LOG_NORMAL;  // Unspecified: the one with the best mean AIC.
   Criterion criterion = Criterion::kAic;
   Statistic per_ad = Statistic::kMedian;
   Statistic across_ads = Statistic::kMedian;
-  ThresholdRule rule = ThresholdRule::kCenter;
-};
-
-// Which of an app's clicks to use.
-struct ClickSubset {
-  std::optional<std::string_view> segment = {};
-  std::optional<uint16_t> week = {};
+  bool shared_threshold = false;  // That of the app with the most clicks, for all.
+  // Section 5.4 of the paper: the pivot's threshold for all, and only the ads shared with the
+  // pivot.
+  bool common_ads = false;
 };
 
 struct ThresholdFit {
@@ -45,19 +38,20 @@ struct ThresholdFit {
   Estimate threshold_ms;  // 0 without a threshold of its own, and no interval for a week.
   int32_t resolution_ms = 1;
   std::array<int, kMaxComponents> ads_by_components = {};
-  int votes = 0;
-  BinCounts bins = {};  // Of all measured clicks.
-  std::optional<Mixture> pooled;
+  int votes = 0;                  // The ads that voted.
+  BinCounts bins = {};            // Of all measured clicks.
+  std::optional<Mixture> pooled;  // One mixture over all of them.
   bool pooled_first_is_accidental = false;
   std::optional<int32_t> long_click_ms;
 };
 
+// `options` names a family.
 ThresholdFit FitThreshold(const AppClicks& app, const ClickSubset& subset,
-                          const ThresholdOptions& options);
+                          const VoteOptions& options, ThresholdRule rule);
 
 // The mean over a sample of the ads with enough clicks of their best mixture's AIC, for LOG_NORMAL,
 // GAMMA and WEIBULL in that order. Empty if there is no such ad.
-std::optional<std::array<double, 3>> MeanAicByFamily(std::span<const AppClicks> apps);
+std::vector<double> MeanAicByFamily(std::span<const AppClicks> apps);
 
 v1::DwellMixture ToProto(const Mixture& mixture);
 

@@ -1,10 +1,7 @@
 #include "models/fit/click_half.h"
 
-#include <fmt/format.h>
-
-#include "cli/report/click_sections.h"
-#include "cli/report/model_sections.h"
 #include "models/dwell/click_log.h"
+#include "models/logs/log_summary.h"
 
 namespace adrank {
 
@@ -20,24 +17,19 @@ absl::Status FitClickHalf(const ClickHalfOptions& options, const FitContext& con
     output.history.clicks = context.history.clicks;
     return absl::OkStatus();
   }
-  ADRANK_ASSIGN_OR_RETURN(const ClickLog log, ReadClickLog(options.paths, context.logs,
-                                                           options.fit.discounts.common_ads));
+  ADRANK_ASSIGN_OR_RETURN(v1::ClickHistory history, ParseClickHistory(context.history.clicks));
   ClickFitOptions fit = options.fit;
-  fit.choose_family = fit.thresholds.family == v1::DWELL_FAMILY_UNSPECIFIED;
-  if (fit.choose_family) fit.thresholds.family = v1::LOG_NORMAL;
+  fit.half_life_days = context.half_life_days.value_or(kDefaultHalfLifeDays);
+  fit.histograms = context.analyze;
   fit.progress = context.logs.progress;
-  ADRANK_ASSIGN_OR_RETURN(const ClickFindings findings,
-                          FitClicks(log.counts, fit, previous, model));
-  output.newest = std::max(output.newest, findings.newest);
-  output.result.mutable_clicks()->set_carried_apps(model.apps_size() - std::ssize(findings.apps));
-
-  std::vector<Section>& sections = output.click_sections;
-  sections = {{"", DescribeRows("click log", log.rows)}, AppsSection(model)};
-  AddExpectedDiscounts(findings, model, sections.back());
-  std::ranges::move(DescribeClickFit(findings, model, context.analyze),
-                    std::back_inserter(sections));
-  if (const std::vector<std::string> warnings = ClickWarnings(findings, model); !warnings.empty())
-    sections.push_back({"Worth a look", fmt::format("  {}", fmt::join(warnings, "\n  "))});
+  ADRANK_ASSIGN_OR_RETURN(const ClickLog log,
+                          ReadClickLog(options.paths, context.logs, fit.ad_detail()));
+  output.newest = std::max(output.newest, log.counts.Newest());
+  Warnings& warnings = *output.result.mutable_warnings();
+  ADRANK_ASSIGN_OR_RETURN(*output.result.mutable_clicks(),
+                          FitClicks(log.counts, fit, previous, history, model, warnings));
+  *output.result.add_logs() = SummarizeLog(log.rows, warnings);
+  output.history.clicks = history.SerializeAsString();
   return absl::OkStatus();
 }
 

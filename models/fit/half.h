@@ -31,7 +31,6 @@ struct FitOutput {
   ModelHistory history;
   v1::FitResult result;
   std::optional<std::chrono::sys_days> newest;  // The last day in any log that was read.
-  std::vector<Section> click_sections;
   std::vector<Section> hide_sections;
 };
 

@@ -1,1 +1,1 @@
-adrank_folder(PUBLIC adrank_core_model adrank_results)
+adrank_folder(PUBLIC adrank_core_model adrank_results PRIVATE adrank_models_stats)

@@ -141,7 +141,7 @@ class Simulator {
         FMT_COMPILE("app_id,threshold_ms,accidental_share,unmeasured_share,dwell_resolution_ms"));
     for (const PlantedApp& app : apps_) {
       out.Row(FMT_COMPILE("{},{},{:.4f},{:.4f},{}"), app.app_id, app.threshold_ms,
-              app.accidental_share, app.unmeasured_share, app.whole_seconds ? 1000 : 1);
+              app.accidental_share, app.unmeasured_share, app.step_ms);
     }
   }
 

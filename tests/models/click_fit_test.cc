@@ -1,345 +1,301 @@
+// One fit of the click half by the default estimator, and what it shares with the paper's vote.
 #include "models/dwell/click_fit.h"
 
 #include <cmath>
 #include <random>
 
+#include "bench/simulated_clicks.h"
 #include "core/bill/biller.h"
-#include "models/dwell/discounts.h"
-#include "models/simulate/dwell_world.h"
 #include "tests/support/snapshots.h"
 
 namespace adrank {
 namespace {
 
-// Simulated clicks, counted as the reader would count them.
-class Clicks {
- public:
-  struct Shape {
-    int ads = 200;
-    int min_clicks = 100;
-    int max_clicks = 1200;
-    double short_median_seconds = 12;
-    double zero_share = 0;
-    std::string segment = {};
-    int first_ad = 0;
-  };
+PlantedApp Good() { return {"good", 1800, 0.04}; }
 
-  explicit Clicks(uint64_t seed = 1) : random_(seed) {}
-
-  Clicks& Add(const PlantedApp& app, const Shape& shape) {
-    for (int ad = 0; ad < shape.ads; ++ad) {
-      const PlantedPage page = PlantedPage::Draw(random_, shape.short_median_seconds);
-      const std::string ad_id = std::to_string(shape.first_ad + ad);
-      for (int i = std::uniform_int_distribution(shape.min_clicks, shape.max_clicks)(random_);
-           i > 0; --i) {
-        const SimulatedClick click =
-            DrawClick(app, page, Happens(app.accidental_share, random_), random_);
-        Add({app.app_id, ad_id, Happens(shape.zero_share, random_) ? 0 : click.dwell_ms, 1,
-             shape.segment});
-      }
-    }
-    return *this;
-  }
-
-  Clicks& Add(const ClickRow& row) {
-    batch_.Add(row);
-    if (watcher) watcher(row);
-    return *this;
-  }
-
-  absl::StatusOr<v1::Model> TryFit(const ClickFitOptions& options = {},
-                                   const v1::Model& previous = {}) {
-    if (!counts_) {
-      batch_.Flush();
-      counts_ = ValueOf(counter_.Finish());
-    }
-    auto model = FromJson<v1::Model>(R"({"version": "v", "default_hide_rate": 0})");
-    ADRANK_ASSIGN_OR_RETURN(findings, FitClicks(*counts_, options, previous, model));
-    ADRANK_RETURN_IF_ERROR(CheckModel(model));
-    return model;
-  }
-  v1::Model Fit(const ClickFitOptions& options = {}, const v1::Model& previous = {}) {
-    return ValueOf(TryFit(options, previous));
-  }
-
-  std::function<void(const ClickRow&)> watcher;
-  ClickFindings findings;
-
- private:
-  Random random_;
-  ClickCounter counter_{true};
-  ClickCounter::Batch batch_{counter_};
-  std::optional<ClickCounts> counts_;
-};
-
-v1::App AppOf(const v1::Model& model, const std::string& id) {
-  return *std::ranges::find(model.apps(), id, &v1::App::app_id);
+std::vector<v1::Warning::Code> CodesOf(const SimulatedClicks& world) {
+  std::vector<v1::Warning::Code> codes;
+  for (const v1::Warning& warning : world.warnings) codes.push_back(warning.code());
+  return codes;
 }
 
 class PlantedShare : public testing::TestWithParam<double> {};
 
 TEST_P(PlantedShare, IsFoundWithinFivePercentInMillisecondsAndInWholeSeconds) {
-  for (uint64_t seed = 1; seed <= 20; ++seed) {
-    const v1::App fine = Clicks(seed).Add({"a", 1800, GetParam()}, {}).Fit().apps(0);
-    const v1::App coarse = Clicks(seed).Add({"a", 1800, GetParam(), 0, 1, true}, {}).Fit().apps(0);
-    EXPECT_NEAR(fine.threshold_ms(), 1800, 90) << seed;
-    EXPECT_NEAR(coarse.threshold_ms(), 1800, 90) << seed;
-    EXPECT_EQ(coarse.dwell_resolution_ms(), 1000);
-    EXPECT_NEAR((1 - coarse.statistics().nacr()) / (1 - fine.statistics().nacr()), 1, 0.2) << seed;
+  for (uint64_t seed = 1; seed <= 6; ++seed) {
+    SimulatedClicks world(seed);
+    world.Add({"fine", 1800, GetParam()}, 130'000)
+        .Add({"coarse", 1800, GetParam(), 0, 1, 1000}, 130'000)
+        .Fit();
+    EXPECT_NEAR(world.App("fine").threshold_ms(), 1800, 90) << seed;
+    EXPECT_NEAR(world.App("coarse").threshold_ms(), 1800, 90) << seed;
+    EXPECT_EQ(world.App("coarse").dwell_resolution_ms(), 1000);
+    EXPECT_NEAR(world.App("coarse").statistics().nacr(), world.App("fine").statistics().nacr(),
+                0.01);
+    EXPECT_THAT(CodesOf(world), testing::IsEmpty());
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(Thresholds, PlantedShare, testing::Values(0.04, 0.15, 0.35));
 
-TEST(Thresholds, ACleanAppHasNoneEvenIfItsShortVisitsAreVeryShort) {
-  for (const double short_median : {5, 8, 12}) {
-    for (uint64_t seed = 1; seed <= 20; ++seed) {
-      const v1::App app =
-          Clicks(seed)
-              .Add({"a", 0, 0, 0, 1, seed % 2 == 0}, {.ads = seed % 4 < 2 ? 200 : 6,
-                                                      .min_clicks = 200,
-                                                      .short_median_seconds = short_median})
-              .Fit()
-              .apps(0);
-      EXPECT_LT(1 - app.statistics().nacr(), 0.01) << short_median << " s, seed " << seed;
+TEST(Thresholds, ACleanAppOfAnyFamilyOrSizeHasUnderOnePercentFlagged) {
+  for (uint64_t seed = 1; seed <= 12; ++seed) {
+    SimulatedClicks world(seed, {.short_median_seconds = std::array{5.0, 8.0, 12.0}[seed % 3]});
+    const int clicks = seed % 4 < 2 ? 40'000 : 5000;
+    world.Add({"log-normal", 0, 0, 0, 1, seed % 2 == 0 ? 1000 : 1}, clicks);
+    for (const double shape : {0.6, 0.8, 1.0, 1.2})
+      world.Add({.app_id = std::to_string(shape), .accidental_share = 0, .weibull_shape = shape},
+                clicks);
+    for (const v1::App& app : world.Add({"dirty", 1800, 0.3}, clicks).Fit().model.apps()) {
+      if (app.app_id() == "dirty") continue;
+      EXPECT_LT(app.statistics().accidental_clicks(), clicks / 100) << app.app_id() << " " << seed;
+      EXPECT_EQ(app.cannot_tell(), v1::CANNOT_TELL_CAUSE_UNSPECIFIED)
+          << app.app_id() << " " << seed;
     }
   }
 }
 
-TEST(Thresholds, ASpikeOfZerosDoesNotMoveThem) {
-  for (const bool whole_seconds : {false, true}) {
-    EXPECT_NEAR(Clicks()
-                    .Add({"a", 1800, 0.15, 0, 1, whole_seconds}, {.zero_share = 0.15})
-                    .Fit()
-                    .apps(0)
-                    .threshold_ms(),
-                1800, 90);
-  }
+TEST(Thresholds, ATimeOutOnOneValueIsNeitherABumpNorASignOfWholeSeconds) {
+  SimulatedClicks world(1);
+  world.Add({"clean", 0, 0}, 20'000).Add({"clean", "1", 5000, 2000});
+  world.Add({"dirty", 1800, 0.1}, 20'000).Add({"dirty", "1", 5000, 2000}).Fit();
+  EXPECT_EQ(world.App("clean").threshold_source(), v1::NO_COMPONENT);
+  EXPECT_NEAR(world.App("dirty").threshold_ms(), 1800, 90);
+  EXPECT_EQ(world.App("dirty").dwell_resolution_ms(), 0);
+  EXPECT_THAT(CodesOf(world), testing::IsEmpty());
 }
 
 TEST(Thresholds, AnAppThatMixesWholeSecondsWithMillisecondsIsFittedInSeconds) {
-  const v1::App app = Clicks()
-                          .Add({"a", 2400, 0.2}, {.ads = 50})
-                          .Add({"a", 2400, 0.2, 0, 1, true}, {.ads = 20})
-                          .Fit()
-                          .apps(0);
-  EXPECT_EQ(app.dwell_resolution_ms(), 1000);
-  EXPECT_NEAR(app.threshold_ms(), 2400, 120);
+  SimulatedClicks world(1);
+  world.Add({"a", 2400, 0.2}, 30'000).Add({"a", 2400, 0.2, 0, 1, 1000}, 12'000).Fit();
+  EXPECT_EQ(world.App("a").dwell_resolution_ms(), 1000);
+  EXPECT_NEAR(world.App("a").threshold_ms(), 2400, 120);
 }
 
-TEST(Thresholds, OddLogsSayWhichFallbackTheyTook) {
-  const v1::Model model = Clicks()
-                              .Add({"giant", 1500, 0.15}, {1, 50'000, 50'000})
-                              .Add({"tiny ads", 2500, 0.15}, {3000, 1, 20})
-                              .Add({"small", 1500, 0.15}, {5, 50, 50})
-                              .Add({"constant", "1", 1500, 5000})
-                              .Add({"zeros", "1", 0, 5000})
-                              .Add({"few zeros", "1", 0, 100})
-                              .Add({"unmeasured", "1", std::nullopt, 5000})
-                              .Add({"endless", "1", 700'000, 5000})
-                              .Fit();
-  for (const auto& [id, source, threshold_ms] : {std::tuple("giant", v1::POOLED, 1500),
-                                                 {"tiny ads", v1::POOLED, 2500},
-                                                 {"small", v1::DEFAULT, 2000},
-                                                 {"constant", v1::NO_COMPONENT, 0},
-                                                 {"zeros", v1::NO_COMPONENT, 0},
-                                                 {"few zeros", v1::NO_COMPONENT, 0},
-                                                 {"unmeasured", v1::DEFAULT, 2000},
-                                                 {"endless", v1::NO_COMPONENT, 0}}) {
-    EXPECT_EQ(AppOf(model, id).threshold_source(), source) << id;
-    EXPECT_NEAR(AppOf(model, id).threshold_ms(), threshold_ms, 75) << id;
-    EXPECT_GT(AppOf(model, id).discount_factor(), 0.8) << id;
-  }
-  EXPECT_EQ(Clicks().Add({"a", "1", 900, 10}).Fit().default_threshold_ms(), 2100);
-}
-
-TEST(Thresholds, TheBootstrapIntervalUsuallyHoldsThePlantedValue) {
-  int held = 0;
+TEST(Thresholds, ASmallAppBorrowsFromTheNetworkAndASmallSegmentFromItsApp) {
+  double alone = 0;
+  double in_network = 0;
   for (uint64_t seed = 1; seed <= 20; ++seed) {
-    const v1::Interval interval =
-        Clicks(seed)
-            .Add({"a"}, {.ads = seed % 2 == 0 ? 30 : 4, .min_clicks = 400})
-            .Fit()
-            .apps(0)
-            .threshold_interval_ms();
-    held += interval.lower() <= 1800 && interval.upper() >= 1800 ? 1 : 0;
-    EXPECT_LT(interval.upper() - interval.lower(), 300);
+    SimulatedClicks world(seed);
+    std::vector<std::optional<int64_t>> dwells;
+    world.watcher = [&](const ClickRow& row) { dwells.push_back(row.dwell_ms); };
+    alone +=
+        std::abs(world.Add({"small", 3000, 0.25}, 250).Fit().App("small").threshold_ms() - 3000);
+    world.watcher = nullptr;
+    for (const std::optional<int64_t>& dwell : dwells) world.Add({"small", "1", dwell});
+    for (const char* name : {"a", "b", "c", "d"}) world.Add({name, 3000, 0.25}, 5000);
+    world.Add({"a", 3000, 0.25}, 100, {}, "rare").Fit();
+    in_network += std::abs(world.App("small").threshold_ms() - 3000);
+    EXPECT_NEAR(world.App("a").segments(0).threshold_ms(), 3000, 750) << seed;
   }
-  EXPECT_GE(held, 16);
+  EXPECT_LT(in_network, 0.9 * alone);
 }
 
-TEST(Thresholds, TheOtherStatisticsAndRulesGiveWhatTheyName) {
-  Clicks clicks;
-  clicks.Add({"a", 1800, 0.3}, {.ads = 60, .min_clicks = 800});
-  EXPECT_NEAR(
-      clicks.Fit({.thresholds = {.per_ad = Statistic::kMean, .across_ads = Statistic::kMean}})
-          .apps(0)
-          .threshold_ms(),
-      1800 * std::exp(0.35 * 0.35 / 2), 30);
-  EXPECT_NEAR(clicks.Fit({.thresholds = {.criterion = Criterion::kBic}}).apps(0).threshold_ms(),
-              1800, 40);
-  const v1::App center = clicks.Fit().apps(0);
+TEST(Thresholds, CrossoverAndTheMixtureCountAllAccidentsWhereTheCenterCountsHalf) {
+  SimulatedClicks world(1);
+  const v1::App center = world.Add({"a", 1800, 0.3}, 60'000).Fit().App("a");
   EXPECT_NEAR(1 - center.statistics().nacr(), 0.15, 0.01);
-  EXPECT_NEAR(center.long_click_ms(), 35'000, 6000);
-  const v1::App crossover = clicks.Fit({.thresholds = {.rule = ThresholdRule::kCrossover}}).apps(0);
+  EXPECT_NEAR(center.long_click_ms(), 35'000, 8000);
+  const v1::App crossover = world.Fit({.rule = ThresholdRule::kCrossover}).App("a");
   EXPECT_NEAR(AccidentalPosterior(crossover.mixture()).At(crossover.threshold_ms()), 0.5, 0.001);
   EXPECT_NEAR(1 - crossover.statistics().nacr(), 0.3, 0.02);
+  EXPECT_NEAR(
+      1 - world.Fit({.discounts = {.nacr_from_mixture = true}}).App("a").statistics().nacr(), 0.3,
+      0.01);
 }
 
-TEST(Thresholds, AutoPicksTheFamilyThatMadeTheData) {
-  for (const v1::DwellFamily family : {v1::LOG_NORMAL, v1::GAMMA, v1::WEIBULL}) {
-    Random random(1);
-    Clicks clicks;
-    for (int i = 0; i < 24'000; ++i) {
-      const double unit = family == v1::GAMMA     ? std::gamma_distribution(5.0, 0.2)(random)
-                          : family == v1::WEIBULL ? std::weibull_distribution(2.5)(random)
-                                                  : std::lognormal_distribution(0.0, 0.45)(random);
-      clicks.Add({"a", std::to_string(i % 8),
-                  std::llround(unit * std::array{1800, 20'000, 150'000}[i % 3])});
+TEST(Messes, EachGetsItsTrueFactorOrIsNamedWithItsCause) {
+  const std::map<std::string, v1::CannotTellCause> causes = {
+      {"zeros", v1::ZEROS_FOR_MISSING},
+      {"heartbeat-5s", v1::DWELL_TOO_COARSE},
+      {"heartbeat-10s", v1::DWELL_TOO_COARSE},
+      {"withholding", v1::UNMEASURED_ABOVE_PEERS}};
+  for (uint64_t seed = 1; seed <= 3; ++seed) {
+    SimulatedClicks world(seed);
+    for (const PlantedApp& app : MessyApps()) world.Add(app, 60'000);
+    ASSERT_EQ(world.Fit().model.pivot_app_id(), "weibull");
+    for (const PlantedApp& app : MessyApps()) {
+      SCOPED_TRACE(app.app_id + " " + std::to_string(seed));
+      const auto cause = causes.find(app.app_id);
+      const bool measurable = cause == causes.end();
+      EXPECT_EQ(world.App(app.app_id).cannot_tell(),
+                measurable ? v1::CANNOT_TELL_CAUSE_UNSPECIFIED : cause->second);
+      EXPECT_NEAR(world.Factor(app.app_id), measurable ? world.TrueNacr(app) : 1,
+                  measurable ? 0.025 : 0);
+      if (measurable) continue;
+      const auto warning = std::ranges::find(world.warnings, app.app_id, &v1::Warning::subject);
+      ASSERT_NE(warning, world.warnings.end());
+      EXPECT_EQ(v1::Warning::Code_Name(warning->code()), v1::CannotTellCause_Name(cause->second));
     }
-    EXPECT_EQ(clicks.Fit({.choose_family = true}).apps(0).mixture().family(), family);
+  }
+}
+
+TEST(Messes, MissingDwellThatIsExportedAsZeroGivesTheFactorOfEmptyCells) {
+  for (const int32_t step_ms : {1, 1000}) {
+    const auto factor = [&](bool as_zero) {
+      const PlantedApp app = {.app_id = "a",
+                              .accidental_share = 0.3,
+                              .unmeasured_share = 0.15,
+                              .step_ms = step_ms,
+                              .missing_as_zero = as_zero};
+      return SimulatedClicks(1).Add(app, 60'000).Add(Good(), 30'000).Fit().Factor("a");
+    };
+    EXPECT_LT(factor(false), 0.9);
+    EXPECT_NEAR(factor(true), factor(false), step_ms == 1 ? 0 : 0.01);
+  }
+}
+
+TEST(Messes, AnAppWithNothingToFitHasNoDiscountAndIsNotThePivot) {
+  SimulatedClicks world(1);
+  world.Add(Good(), 20'000)
+      .Add({"constant", "1", 1500, 5000})
+      .Add({"zeros", "1", 0, 5000})
+      .Add({"seconds as milliseconds", "1", 25, 5000})
+      .Add({"unmeasured", "1", std::nullopt, 5000})
+      .Add({"endless", "1", 700'000, 5000})
+      .Add({"one click", "1", 900, 1})
+      .Fit();
+  EXPECT_EQ(world.model.pivot_app_id(), "good");
+  for (const auto& [id, cause] : {std::pair("constant", v1::POOR_FIT),
+                                  {"zeros", v1::ZEROS_FOR_MISSING},
+                                  {"seconds as milliseconds", v1::POOR_FIT},
+                                  {"unmeasured", v1::UNMEASURED_ABOVE_PEERS},
+                                  {"endless", v1::POOR_FIT},
+                                  {"one click", v1::CANNOT_TELL_CAUSE_UNSPECIFIED}}) {
+    EXPECT_EQ(world.App(id).cannot_tell(), cause) << id;
+    EXPECT_EQ(world.App(id).threshold_source(), v1::DEFAULT) << id;
+    EXPECT_EQ(world.App(id).threshold_ms(), world.App("good").threshold_ms()) << id;
+    EXPECT_EQ(world.Factor(id), 1) << id;
+  }
+  EXPECT_THAT(Outcome(world.TryRefit({.discounts = {.pivot = "zeros"}})),
+              testing::HasSubstr("cannot be trusted"));
+  EXPECT_THAT(Outcome(world.TryRefit({.discounts = {.pivot = "typo"}})),
+              testing::HasSubstr("typo"));
+  EXPECT_EQ(world.Add({"a", "1", 900, 10}).Fit().model.default_threshold_ms(), 2100);
+  EXPECT_THAT(CodesOf(world), testing::ElementsAre(v1::Warning::NO_PIVOT));
+}
+
+TEST(Messes, AnyCountsAtAllGiveAModelThatPassesItsChecks) {
+  Random random(1);
+  SimulatedClicks world(1);
+  for (int night = 0; night < 10; ++night) {
+    for (int app = 0; app < 100; ++app) {
+      const int64_t step_ms = std::array{1, 1, 100, 500, 1000}[app % 5];
+      for (uint64_t rows = 1 + random() % 12; rows > 0; --rows) {
+        const auto dwell_ms =
+            static_cast<int64_t>(std::exp(Normal(8, 3, random))) / step_ms * step_ms;
+        world.Add({std::to_string(app), "1",
+                   Happens(0.1, random) ? std::nullopt : std::optional(dwell_ms),
+                   int64_t{1} << random() % (app % 2 == 0 ? 4 : 30),
+                   Happens(0.2, random) ? "s" : "", SimulatedClicks::DateOf(night)});
+      }
+    }
+    const ClickFitOptions options = {.rule = night % 3 == 0 ? ThresholdRule::kCrossover
+                                                            : ThresholdRule::kCenter};
+    ASSERT_EQ(
+        Outcome(night % 2 == 0 ? world.Fit(options).TryRefit(options) : world.TryRefit(options)),
+        "OK");
+    EXPECT_THAT(ToJson(world.result) + ToJson(world.history),
+                testing::Not(testing::ContainsRegex("NaN|Infinity")));
   }
 }
 
 TEST(Discounts, TheCountsBehindThemAreExactlyBillsVerdicts) {
   std::vector<v1::Click> log;
-  Clicks clicks;
-  clicks.watcher = [&](const ClickRow& row) {
+  SimulatedClicks world(1, {.ads = 20, .ad_detail = AdDetail::kBins});
+  world.watcher = [&](const ClickRow& row) {
     v1::Click& click = log.emplace_back();
     *click.mutable_app_id() = row.app_id;
     *click.mutable_segment() = row.segment;
     click.set_cpc_micros(1);
     if (row.dwell_ms) click.set_dwell_ms(*row.dwell_ms);
   };
-  const v1::Model model = clicks.Add({"a", 1500, 0.2, 0.1}, {.ads = 20, .segment = "ios"})
-                              .Add({"a", 2600, 0.2, 0.1}, {.ads = 20, .segment = "android"})
-                              .Add({"a", 2000, 0.2}, {1, 50, 50, 12, 0.1, "rare"})
-                              .Add({"b", 2300, 0.3, 0.1, 1, true}, {.ads = 20})
-                              .Fit();
-  ASSERT_EQ(model.apps(0).segments_size(), 2);
-  EXPECT_NEAR(model.apps(0).segments(0).threshold_ms(), 2600, 130);
-  EXPECT_NEAR(model.apps(0).segments(1).threshold_ms(), 1500, 75);
-  const Snapshot snapshot = MakeSnapshot(model);
-  std::map<std::string, std::map<v1::Verdict, int64_t>> verdicts;
-  Biller biller;
-  for (const v1::Click& click : log) {
-    v1::Charge charge;
-    ASSERT_TRUE(biller.Bill(snapshot, "", click, charge).ok());
-    ++verdicts[click.app_id()][charge.verdict()];
+  world.Add({"a", 1500, 0.2, 0.1}, 13'000, {}, "ios")
+      .Add({"a", 2600, 0.2, 0.1}, 13'000, {}, "android");
+  world.Add({"a", 2000, 0.2}, 30, {}, "rare").Add({"b", 2300, 0.3, 0.1, 1, 1000}, 13'000);
+  for (const auto estimator : {v1::ClickFitResult::BUMP, v1::ClickFitResult::VOTES}) {
+    const v1::Model& model = world.Fit({.estimator = estimator}).model;
+    ASSERT_EQ(model.apps(0).segments_size(), 2);
+    EXPECT_NEAR(model.apps(0).segments(0).threshold_ms(), 2600, 130);
+    EXPECT_NEAR(model.apps(0).segments(1).threshold_ms(), 1500, 75);
+    const Snapshot snapshot = MakeSnapshot(model);
+    std::map<std::string, std::map<v1::Verdict, int64_t>> verdicts;
+    Biller biller;
+    for (const v1::Click& click : log) {
+      v1::Charge charge;
+      ASSERT_TRUE(biller.Bill(snapshot, "", click, charge).ok());
+      ++verdicts[click.app_id()][charge.verdict()];
+    }
+    for (const v1::App& app : model.apps()) {
+      const v1::ClickStatistics& seen = app.statistics();
+      EXPECT_EQ(seen.accidental_clicks(), verdicts[app.app_id()][v1::ACCIDENTAL]);
+      EXPECT_EQ(seen.clicks() - seen.measured_clicks(), verdicts[app.app_id()][v1::UNMEASURED]);
+    }
+    const v1::ClickStatistics& fine = model.apps(0).statistics();
+    EXPECT_NEAR(
+        1 - fine.nacr(),
+        static_cast<double>(fine.accidental_clicks()) / static_cast<double>(fine.measured_clicks()),
+        0.003);
+    EXPECT_EQ(world.result.accidental_clicks(),
+              verdicts["a"][v1::ACCIDENTAL] + verdicts["b"][v1::ACCIDENTAL]);
   }
-  for (const v1::App& app : model.apps()) {
-    EXPECT_EQ(app.statistics().accidental_clicks(), verdicts[app.app_id()][v1::ACCIDENTAL]);
-    EXPECT_EQ(app.statistics().clicks() - app.statistics().measured_clicks(),
-              verdicts[app.app_id()][v1::UNMEASURED]);
-  }
-}
-
-Estimate Nacr(double rate, double clicks) {
-  return Proportion(rate * clicks, clicks, IntervalMethod::kAgrestiCoull);
-}
-
-TEST(Equation14, IsAboveOneOnlyIfTheAppsLowerBoundPassesThePivotsUpper) {
-  std::mt19937_64 random(1);
-  for (int round = 0; round < 5000; ++round) {
-    const auto draw = [&] {
-      return Nacr(std::uniform_real_distribution(0.5, 1.0)(random),
-                  static_cast<double>(1 + random() % 2000));
-    };
-    const Estimate app = draw();
-    const Estimate pivot = draw();
-    ASSERT_EQ(NacrRatio(app, pivot) > 1, app.lower > pivot.upper);
-  }
-}
-
-TEST(Equation14, TendsToTheRatioOfTheRatesInALargeSample) {
-  EXPECT_NEAR(NacrRatio(Nacr(0.6, 1e10), Nacr(0.8, 1e10)), 0.75, 1e-4);
-  EXPECT_NEAR(NacrRatio(Nacr(0.9, 1e10), Nacr(0.8, 1e10)), 1.125, 1e-4);
-}
-
-TEST(Equation14, IsNearOneInASmallSample) {
-  EXPECT_GT(NacrRatio(Nacr(0.6, 5), Nacr(0.9, 1e6)), 0.98);
-}
-
-TEST(Equation14, StillNeedsAMinimumOfClicks) {
-  EXPECT_LT(NacrRatio(Nacr(0, 3), Nacr(0.9, 1e6)), 0.7);
-  EXPECT_EQ(DiscountFactor(Nacr(0, 39), Nacr(0.9, 1e6), 39), 1);
-  EXPECT_LT(DiscountFactor(Nacr(0, 40), Nacr(0.9, 1e6), 40), 0.2);
-}
-
-TEST(Pivot, IsTheBestLargeAppAndChangesOnlyForOneThatIsSurelyBetter) {
-  const auto app = [](const char* id, double rate, int64_t clicks, bool own = true) {
-    return PivotCandidate{id, own, clicks, Nacr(rate, static_cast<double>(clicks))};
-  };
-  std::vector apps = {app("holder", 0.9, 20'000), app("near", 0.904, 20'000),
-                      app("small", 0.99, 9999), app("clean", 1, 90'000, false)};
-  EXPECT_EQ(ValueOf(ChoosePivot(apps, "", "")), 1);
-  EXPECT_EQ(ValueOf(ChoosePivot(apps, "", "holder")), 0);
-  EXPECT_EQ(ValueOf(ChoosePivot(apps, "small", "holder")), 2);
-  apps[1] = app("far", 0.92, 20'000);
-  EXPECT_EQ(ValueOf(ChoosePivot(apps, "", "holder")), 1);
-  EXPECT_EQ(ValueOf(ChoosePivot(std::vector{app("a", 0.99, 2000), app("b", 0.8, 3000)}, "", "")),
-            1);
-  EXPECT_EQ(ValueOf(ChoosePivot(std::span(apps).last(1), "", "")), std::nullopt);
-  EXPECT_THAT(Outcome(ChoosePivot(apps, "typo", "")), testing::HasSubstr("typo"));
 }
 
 TEST(Discounts, EachOptionGivesTheRatioThatItStandsFor) {
-  Clicks clicks;
-  clicks.Add({"best", 1500, 0.1}, {.ads = 100})
-      .Add({"worst", 2500, 0.4, 0.5}, {.ads = 150, .min_clicks = 900});
-  const auto factor = [&](const ClickFitOptions& options) {
-    return AppOf(clicks.Fit(options), "worst").discount_factor();
-  };
-  EXPECT_NEAR(factor({}), 0.8 / 0.95, 0.01);
-  EXPECT_LT(factor({.discounts = {.interval = IntervalMethod::kMle}}), factor({}));
-  EXPECT_NEAR(factor({.discounts = {.nacr_from_mixture = true}}), 0.6 / 0.9, 0.01);
-  EXPECT_NEAR(factor({.discounts = {.unmeasured_as_valid = true}}), 0.9 / 0.95, 0.01);
-  // Few of its accidents are as short as the pivot's.
-  EXPECT_EQ(factor({.discounts = {.common_ads = true}}), 1);
-  const v1::Model shared = clicks.Fit({.shared_threshold = true});
-  EXPECT_EQ(AppOf(shared, "best").threshold_source(), v1::SHARED);
-  EXPECT_EQ(AppOf(shared, "best").threshold_ms(), AppOf(shared, "worst").threshold_ms());
-  EXPECT_EQ(AppOf(clicks.Fit({.discounts = {.pivot_limit = 0.06}}), "best").discount_factor(), 1);
-  EXPECT_EQ(AppOf(clicks.Fit({.discounts = {.pivot_limit = 0.03}}), "best").discount_factor(),
-            factor({}));
+  SimulatedClicks world(1, {.ad_detail = AdDetail::kBins});
+  world.Add({"best", 1500, 0.1, 0.4}, 100'000).Add({"worst", 2500, 0.4, 0.5}, 150'000);
+  for (const auto estimator : {v1::ClickFitResult::BUMP, v1::ClickFitResult::VOTES}) {
+    const auto factor = [&](const DiscountOptions& discounts, const char* app_id = "worst") {
+      return world.Fit({.estimator = estimator, .discounts = discounts}).Factor(app_id);
+    };
+    EXPECT_NEAR(factor({}), 0.8 / 0.95, 0.01);
+    EXPECT_LT(factor({.interval = IntervalMethod::kMle}), factor({}));
+    EXPECT_NEAR(factor({.nacr_from_mixture = true}), 0.6 / 0.9, 0.015);
+    EXPECT_NEAR(factor({.unmeasured_as_valid = true}), 0.9 / 0.97, 0.01);
+    EXPECT_EQ(factor({.pivot = "worst"}), 1);
+    EXPECT_EQ(factor({.pivot_limit = 0.06}, "best"), 1);
+    EXPECT_EQ(factor({.pivot_limit = 0.03}, "best"), factor({}));
+  }
 }
 
-TEST(Discounts, CommonAdsLeavesOutAnAdThatThePivotLacks) {
-  Clicks clicks;
-  clicks.Add({"pivot", 1800, 0.1}, {.ads = 60})
-      .Add({"app", 1800, 0.3}, {.ads = 60})
-      .Add({"app", 1800, 0.9}, {.ads = 60, .first_ad = 60});
-  EXPECT_NEAR(AppOf(clicks.Fit({.discounts = {.common_ads = true}}), "app").discount_factor(),
-              0.85 / 0.95, 0.015);
-  EXPECT_NEAR(AppOf(clicks.Fit(), "app").discount_factor(), 0.7 / 0.95, 0.02);
-}
-
-TEST(Discounts, APivotThatIsAbsentFromTheNewLogStaysTheBenchmark) {
-  const v1::Model previous =
-      Clicks().Add({"best", 1500, 0.1}, {.ads = 50}).Add({"gone", 1800, 0.3}, {.ads = 20}).Fit();
-  const v1::Model model = Clicks().Add({"new", 1800, 0.4}, {.ads = 50}).Fit({}, previous);
-  EXPECT_EQ(model.pivot_app_id(), "best");
-  EXPECT_NEAR(AppOf(model, "new").discount_factor(), 0.8 / 0.95, 0.015);
-  EXPECT_EQ(ToJson(AppOf(model, "gone")), ToJson(AppOf(previous, "gone")));
+TEST(Discounts, TheIntervalsHoldTheTruthNineTimesInTen) {
+  constexpr int kSeeds = 100;
+  int factors = 0;
+  int thresholds = 0;
+  for (int seed = 1; seed <= kSeeds; ++seed) {
+    const PlantedApp planted = {"a", 1800, 0.3};
+    SimulatedClicks world(seed);
+    const v1::App& app =
+        world.Add(planted, seed % 2 == 0 ? 1000 : 8000).Add(Good(), 8000).Fit().App("a");
+    const auto holds = [](const v1::Interval& interval, double truth, double widest) {
+      EXPECT_LT(interval.upper() - interval.lower(), widest);
+      return interval.lower() <= truth && truth <= interval.upper() ? 1 : 0;
+    };
+    factors += holds(app.discount_factor_interval(),
+                     world.TrueNacr(planted) / world.TrueNacr(Good()), 0.08);
+    thresholds += holds(app.threshold_interval_ms(), 1800, 350);
+  }
+  EXPECT_GE(factors, 90);
+  EXPECT_GE(thresholds, 90);
 }
 
 TEST(Conversions, TheLogitRecoversAPlantedSlope) {
   Random random(1);
-  Clicks clicks;
+  SimulatedClicks world(1);
   for (int i = 0; i < 100'000; ++i) {
     const double x = Normal(2.5, 1.3, random);
-    clicks.Add({.app_id = "a",
-                .ad_id = "1",
-                .dwell_ms = std::llround(1000 * std::exp(x)),
-                .converted = Happens(1 / (1 + std::exp(5 - 0.8 * x)), random)});
+    world.Add({.app_id = "a",
+               .ad_id = "1",
+               .dwell_ms = std::llround(1000 * std::exp(x)),
+               .converted = Happens(1 / (1 + std::exp(5 - 0.8 * x)), random)});
   }
-  clicks.Fit();
-  const ConversionCheck check = clicks.findings.conversions.value();
-  EXPECT_NEAR(check.logit.slope, 0.8, 3 * check.logit.slope_error);
-  EXPECT_NEAR(check.logit.intercept, -5, 0.15);
-  EXPECT_LT(check.logit.aic, check.linear.aic);
-  EXPECT_GT(check.linear.slope, 0);
-  EXPECT_LT(check.p, 1e-9);
+  const v1::ClickFitResult::ConversionCheck& check = world.Fit().result.conversions();
+  EXPECT_NEAR(check.logit().slope(), 0.8, 3 * check.logit().slope_error());
+  EXPECT_NEAR(check.logit().intercept(), -5, 0.15);
+  EXPECT_LT(check.logit().aic(), check.linear().aic());
+  EXPECT_GT(check.linear().slope(), 0);
+  EXPECT_GT(check.t(), 6);
+  EXPECT_LT(check.p(), 1e-9);
 }
 
 }  // namespace
