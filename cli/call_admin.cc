@@ -1,67 +1,139 @@
-#include <nlohmann/json.hpp>
+#include <unistd.h>
+
+#include <future>
 
 #include "adrank/v1/admin_service.grpc.pb.h"
 #include "cli/connection.h"
-#include "cli/output.h"
+#include "cli/report/admin_text.h"
+#include "cli/result_format.h"
 #include "cli/subcommands.h"
-#include "core/base/json.h"
 
 namespace adrank {
 namespace {
 
-// Goes on past a replica that fails, so that the others agree.
+using Admin = v1::AdminService::Stub;
 template <typename Request, typename Response>
-absl::Status CallAdmins(const Connection& connection, const Request& request,
-                        grpc::Status (v1::AdminService::Stub::*method)(grpc::ClientContext*,
-                                                                       const Request&, Response*)) {
-  ADRANK_ASSIGN_OR_RETURN(const auto replicas, connection.Open(true));
-  std::string errors;
-  int failed = 0;
-  for (const Connection::Replica& replica : replicas) {
-    grpc::ClientContext context;
-    ADRANK_RETURN_IF_ERROR(connection.Prepare(context));
-    Response response;
-    v1::AdminService::Stub stub(replica.channel);
-    if (const absl::Status status =
-            FromGrpc(replica.address, (stub.*method)(&context, request, &response));
-        !status.ok()) {
-      if (replicas.size() == 1) return status;
-      errors += "\n  " + MessageOf(status);
-      ++failed;
-      continue;
-    }
-    nlohmann::ordered_json reply = {{"address", replica.address}};
-    reply.update(nlohmann::ordered_json::parse(ToJson(response, true)));
-    Print(reply.dump(1) + "\n");
+using Method = grpc::Status (Admin::*)(grpc::ClientContext*, const Request&, Response*);
+
+struct AdminFlags {
+  void AddTo(Command command) {
+    format.AddTo(command);
+    connection.AddTo(command, true);
   }
-  return failed == 0 ? absl::OkStatus()
-                     : Invalid("{} of {} replicas failed:{}", failed, replicas.size(), errors);
+
+  Connection connection;
+  ResultFormat format;
+};
+
+template <typename Request, typename Response>
+absl::StatusOr<Response> CallReplica(const Connection& connection,
+                                     const Connection::Replica& replica, Request request,
+                                     Method<Request, Response> method) {
+  grpc::ClientContext context;
+  ADRANK_RETURN_IF_ERROR(connection.Prepare(context));
+  if constexpr (requires { request.expire_time_ms(); }) {
+    request.set_expire_time_ms(
+        std::chrono::floor<std::chrono::milliseconds>(context.deadline().time_since_epoch())
+            .count());
+  }
+  Response response;
+  Admin stub(replica.channel);
+  const grpc::Status status = (stub.*method)(&context, request, &response);
+  if (status.error_code() == grpc::StatusCode::UNIMPLEMENTED) {
+    return CallFailure(absl::StatusCode::kUnimplemented,
+                       replica.address +
+                           " is the wrong port: it has no admin service. Give the server's "
+                           "--admin-listen address, which is port 50052 by default");
+  }
+  ADRANK_RETURN_IF_ERROR(FromGrpc(replica.address, status));
+  return response;
+}
+
+// The reply as an object that opens with the field "address".
+std::string ReplyJson(const std::string& address, const google::protobuf::Message& reply) {
+  return "{\n \"address\": " + JsonString(address) + "," + ToJson(reply, true).substr(1);
+}
+
+// Calls all replicas at once, so that one that hangs or fails holds up no other.
+template <typename Request, typename Response>
+absl::Status CallAdmins(const AdminFlags& flags, const Request& request,
+                        Method<Request, Response> method) {
+  ADRANK_ASSIGN_OR_RETURN(const auto replicas, flags.connection.Open(true));
+  std::vector<std::future<absl::StatusOr<Response>>> calls;
+  calls.reserve(replicas.size());
+  for (const Connection::Replica& replica : replicas) {
+    calls.push_back(std::async(std::launch::async, [&] {
+      return CallReplica(flags.connection, replica, request, method);
+    }));
+  }
+  Replies<Response> replies;
+  std::string errors;
+  for (size_t i = 0; i < calls.size(); ++i) {
+    const absl::StatusOr<Response> reply = calls[i].get();
+    if (reply.ok()) {
+      replies.emplace_back(replicas[i].address, *reply);
+    } else if (replicas.size() == 1) {
+      return reply.status();
+    } else {
+      errors += "\n  " + MessageOf(reply.status());
+    }
+  }
+  if (flags.format.json() || isatty(STDOUT_FILENO) == 0) {
+    for (const auto& [address, reply] : replies) Print(ReplyJson(address, reply));
+  } else if (!replies.empty()) {
+    Print(RepliesText(replies));
+  }
+  if (errors.empty()) return absl::OkStatus();
+  return CallFailure(absl::StatusCode::kUnavailable,
+                     fmt::format("{} of {} replicas failed:{}", replicas.size() - replies.size(),
+                                 replicas.size(), errors));
+}
+
+void AddReload(Command call) {
+  struct Flags : AdminFlags {
+    bool validate_only = false;
+    bool end_rollback = false;
+  };
+  const auto flags = std::make_shared<Flags>();
+  Command command = call.Subcommand("reload", "Make servers read their files again");
+  command.Flag("--validate-only", flags->validate_only, "Only check the files");
+  command
+      .Flag("--end-rollback", flags->end_rollback,
+            "Serve the model in the file, even if `call rollback` left it")
+      .Excludes("--validate-only");
+  flags->AddTo(command);
+  command.Run([flags] {
+    v1::ReloadModelRequest request;
+    request.set_validate_only(flags->validate_only);
+    request.set_end_rollback(flags->end_rollback);
+    return CallAdmins(*flags, request, &Admin::ReloadModel);
+  });
+}
+
+void AddRollback(Command call) {
+  struct Flags : AdminFlags {
+    v1::RollbackModelRequest request;
+  };
+  const auto flags = std::make_shared<Flags>();
+  Command command =
+      call.Subcommand("rollback", "Make servers return to their previous model at once");
+  command.Add("--model-version", *flags->request.mutable_model_version(),
+              "The model to return to. A server that is on it already stays there");
+  flags->AddTo(command);
+  command.Run([flags] { return CallAdmins(*flags, flags->request, &Admin::RollbackModel); });
+}
+
+void AddStatus(Command call) {
+  const auto flags = std::make_shared<AdminFlags>();
+  Command command = call.Subcommand("status", "Ask servers what they serve");
+  flags->AddTo(command);
+  command.Run([flags] { return CallAdmins(*flags, v1::GetStatusRequest(), &Admin::GetStatus); });
 }
 
 }  // namespace
 
 void AddAdminCalls(Command call) {
-  using Admin = v1::AdminService::Stub;
-  const auto connection = std::make_shared<Connection>();
-  const auto validate_only = std::make_shared<bool>();
-  Command reload = call.Subcommand("reload", "Make servers read their files again");
-  reload.Flag("--validate-only", *validate_only, "Only check the files");
-  connection->AddTo(reload, true);
-  reload.Run([=] {
-    v1::ReloadModelRequest request;
-    request.set_validate_only(*validate_only);
-    return CallAdmins(*connection, request, &Admin::ReloadModel);
-  });
-
-  Command rollback = call.Subcommand(
-      "rollback", "Make servers return to their previous model, until its file changes");
-  connection->AddTo(rollback, true);
-  rollback.Run(
-      [=] { return CallAdmins(*connection, v1::RollbackModelRequest(), &Admin::RollbackModel); });
-
-  Command status = call.Subcommand("status", "Ask servers what they serve");
-  connection->AddTo(status, true);
-  status.Run([=] { return CallAdmins(*connection, v1::GetStatusRequest(), &Admin::GetStatus); });
+  for (const auto add : {AddReload, AddRollback, AddStatus}) add(call);
 }
 
 }  // namespace adrank

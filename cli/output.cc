@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/base/file.h"
+#include "core/model/model_archive.h"
 #include "core/model/model_file.h"
 #include "models/logs/log_files.h"
 
@@ -55,7 +56,8 @@ absl::Status CheckOutputs(const std::vector<std::string>& outputs,
     if (path.empty() || (AtomicFile::IsWrittenInPlace(path) && !fs::is_directory(path, ignored))) {
       continue;
     }
-    if (!taken.insert(fs::weakly_canonical(fs::absolute(path, ignored), ignored)).second) {
+    const fs::path real = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+    if (!taken.insert(real).second) {
       return Invalid("{} is named as two outputs; give each a file of its own", path);
     }
     const auto holds_it = [&](const std::string& input) { return Holds(input, path); };
@@ -64,6 +66,12 @@ absl::Status CheckOutputs(const std::vector<std::string>& outputs,
         return Invalid("{} is also an input; name a new file, outside the folders that are read",
                        path);
       }
+    }
+    if (fs::exists(ArchiveOf(path), ignored) || fs::exists(ArchiveOf(real), ignored)) {
+      return Invalid(
+          "{0} is a published model, which servers watch. Write to another file, and then run "
+          "`adrank model publish FILE --to {0}`",
+          path);
     }
     ADRANK_RETURN_IF_ERROR(AtomicFile::Create(path).status());
   }

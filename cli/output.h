@@ -17,8 +17,8 @@ void ShowProgress(std::string_view task, double share);
 // Clears that line first. `aside` is for a command whose standard output is data.
 void Print(std::string_view text, bool aside = false);
 
-// Refuses an output that is also an input, a file in an input folder or another output, or that
-// cannot be written, before any work is done. Empty paths are skipped.
+// Refuses an output that is also an input, a file in an input folder or another output, or a
+// published model, or that cannot be written, before any work is done. Empty paths are skipped.
 absl::Status CheckOutputs(const std::vector<std::string>& outputs,
                           std::initializer_list<std::vector<std::string>> inputs);
 

@@ -153,19 +153,34 @@ absl::StatusOr<ModelHistory> DecodeHistory(std::string_view bytes) {
                       std::move(*file.mutable_hide_history())};
 }
 
-absl::StatusOr<std::string> ReadServedBytes(const std::filesystem::path& path) {
+std::string_view ServedPart(std::string_view bytes) {
+  const size_t size = HeadOf(bytes).served_size();
+  return size == 0 ? bytes : bytes.substr(0, size);
+}
+
+size_t AdColumnsSize(std::string_view bytes) {
+  return std::min<size_t>(HeadOf(bytes).ad_columns_size(), ServedPart(bytes).size());
+}
+
+size_t ReadServedSize(const std::filesystem::path& path) {
   std::error_code not_regular;
-  const uintmax_t file_size = std::filesystem::file_size(path, not_regular);
-  if (!not_regular && file_size <= INT32_MAX) {
+  const size_t file_size = std::filesystem::file_size(path, not_regular);
+  if (not_regular) return 0;
+  std::string head(HeadSize(), '\0');
+  std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head));
+  const size_t size = HeadOf(head).served_size();
+  return size == 0 ? file_size : std::min(size, file_size);
+}
+
+absl::StatusOr<std::string> ReadServedBytes(const std::filesystem::path& path) {
+  if (const size_t size = ReadServedSize(path); size > 0 && size <= INT32_MAX) {
+    std::string bytes(size, '\0');
     std::ifstream file(path, std::ios::binary);
-    std::string bytes(HeadSize(), '\0');
-    file.read(bytes.data(), std::ssize(bytes));
-    if (const size_t size = HeadOf(bytes).served_size(); size > 0 && size < file_size) {
-      bytes.resize(size);
-      if (file.seekg(0).read(bytes.data(), std::ssize(bytes))) return bytes;
-    }
+    // The head is looked at again, because another file may have been moved in meanwhile.
+    if (file.read(bytes.data(), std::ssize(bytes)) && HeadOf(bytes).served_size() == size)
+      return bytes;
   }
-  // The file has no history, or is a pipe, or has a fault that ReadFile will name.
+  // The file is of format 1, or is a pipe, or has a fault that ReadFile will name.
   return ReadFile(path);
 }
 

@@ -38,6 +38,13 @@ absl::StatusOr<ModelHistory> DecodeHistory(std::string_view bytes);
 // The bytes of a model file that DecodeModel needs: all but the history.
 absl::StatusOr<std::string> ReadServedBytes(const std::filesystem::path& path);
 
+// How many bytes that is, without reading them. 0 for anything but a regular file.
+size_t ReadServedSize(const std::filesystem::path& path);
+
+// The part of a model file's bytes that is not history, and how much of that is the ads' columns.
+std::string_view ServedPart(std::string_view bytes);
+size_t AdColumnsSize(std::string_view bytes);
+
 absl::Status WriteModel(const std::filesystem::path& path, v1::Model& model);
 
 // Reads the history too only if `history` is given.

@@ -1,6 +1,7 @@
 // What the refresher publishes to the workers: a snapshot, and where to count what it decides.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -23,6 +24,7 @@ struct LoadedModel {
   std::shared_ptr<const IndexedModel> index;
   std::vector<uint16_t> app_series;  // By position in the model.
   std::vector<FittedShares> fitted_shares;
+  std::map<v1::CannotTellCause, int> apps_by_cannot_tell;
   std::string newest_data_date;
   uint64_t file_hash = 0;
 };

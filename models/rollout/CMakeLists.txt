@@ -1,1 +1,1 @@
-adrank_folder(PUBLIC adrank_core_bill adrank_models_stats adrank_results PRIVATE adrank_cli_report)
+adrank_folder(PUBLIC adrank_core_bill adrank_models_stats adrank_results)

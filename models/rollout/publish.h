@@ -1,28 +1,37 @@
 // Replacing the model file that servers watch, and going back.
+//
+// The archive (core/model/model_archive.h) holds every published model, the live one included. Only
+// one change runs at a time for one archive. A crash at any point leaves a whole model in place,
+// and the same command can then be run again.
 #pragma once
 
 #include <filesystem>
 #include <string>
 
+#include "adrank/v1/results/rollout.pb.h"
 #include "core/base/status.h"
 
 namespace adrank {
 
 struct PublishTarget {
   std::filesystem::path live;
-  // Holds earlier models as 000001.model and so on, and the last one undone as rejected.model.
-  std::filesystem::path archive;
+  // Another place for the archive, to which ArchiveOf(live) is then a symbolic link.
+  std::filesystem::path archive = {};
+  // How many earlier models to keep, and how many rejected ones.
   int keep = 20;
 };
 
-// Each returns what to tell the user. Only one runs at a time for one archive, and a crash at any
-// point leaves a whole model in place.
+// Judges the model against the last published one, and refuses it for any warning unless `force`.
+// A refusal is a result, and not an error.
+absl::StatusOr<v1::PublishResult> Publish(const std::filesystem::path& model,
+                                          const PublishTarget& target, bool force);
 
-// Refuses a model that raises an alarm against the live one, unless `force`.
-absl::StatusOr<std::string> Publish(const std::filesystem::path& model, const PublishTarget& target,
-                                    bool force);
+// Puts back the model of that version, and rejects all later ones. Without a version that is the
+// model before the live one or, if the live file cannot be used, the last published one. It needs
+// no free disk space if the archive is on the live file's file system.
+absl::StatusOr<v1::PublishResult> RollBack(const PublishTarget& target, const std::string& version);
 
-// Puts back the model that was live before. Each further call goes one further back.
-absl::StatusOr<std::string> Unpublish(const PublishTarget& target);
+// It writes nothing.
+absl::StatusOr<v1::ModelVersions> ListVersions(const std::filesystem::path& live);
 
 }  // namespace adrank

@@ -84,7 +84,12 @@ int64_t FreeMemoryBytes(const fs::path& root) {
   }
   if (rlimit limit = {}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < INT64_MAX) {
     const int64_t mapped = NumberIn(root / "proc/self/status", "VmSize:").value_or(0) * kKibibyte;
-    free = std::min(free, static_cast<int64_t>(limit.rlim_cur) - mapped);
+    // A large load maps this much that it never touches, for its threads and the allocator's
+    // segments. A small one fits in what is mapped already.
+    constexpr int64_t kUntouchedBytes = 192 << 20;
+    constexpr int64_t kSmallLoadBytes = 1 << 20;
+    const int64_t unmapped = static_cast<int64_t>(limit.rlim_cur) - mapped;
+    free = std::min(free, std::max(unmapped - kUntouchedBytes, kSmallLoadBytes));
   }
   for (const fs::path& group : CgroupFolders(root, "memory")) {
     for (const MemoryFiles& files : {kVersion2, kVersion1}) {

@@ -1,14 +1,17 @@
 #include "server/reload/load_model.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <google/protobuf/arena.h>
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <new>
 #include <numeric>
 
 #include "core/model/limits.h"
 #include "core/model/model_file.h"
+#include "server/process/limits.h"
 
 namespace adrank {
 namespace {
@@ -28,14 +31,37 @@ google::protobuf::ArenaOptions MappedBlocks() {
   return options;
 }
 
+// The most that parsing and checking take for each byte of messages, as for short ads of format 1.
+constexpr size_t kParsedBytesPerByte = 10;
+
+// An upper bound on the memory of an IndexedModel. Hash tables are at least 7/16 full.
+size_t IndexBytes(const v1::Model& model, const AdColumns& ads, size_t file_bytes) {
+  constexpr size_t kBytesPerAd = 44;  // Besides as much again as it takes in the file.
+  constexpr size_t kBytesPerTerms = 2048;
+  size_t terms = model.apps_size();
+  for (const v1::App& app : model.apps()) terms += app.segments_size();
+  return file_bytes + kBytesPerAd * (model.ads_size() + ads.size()) + kBytesPerTerms * terms;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const LoadedModel>> LoadModel(const FileContents& file,
                                                              const TokenCodec& codec,
-                                                             SeriesNames& app_names) {
+                                                             SeriesNames& app_names,
+                                                             const std::stop_token& stop) {
+  const std::string_view bytes = file.texts.front();
+  ADRANK_RETURN_IF_ERROR(
+      CheckFreeMemory(kParsedBytesPerByte * (bytes.size() - AdColumnsSize(bytes))));
   google::protobuf::Arena arena(MappedBlocks());
   auto& model = *v1::Model::default_instance().New(&arena);
-  ADRANK_ASSIGN_OR_RETURN(const AdColumns ads, DecodeServedModel(file.texts.front(), model));
+  ADRANK_ASSIGN_OR_RETURN(const AdColumns ads, DecodeServedModel(bytes, model));
+  if (stop.stop_requested()) return absl::CancelledError("cancelled");
+
+  // An index fills its memory slowly, so other loads that are under way count in full.
+  static std::atomic<size_t> being_indexed = 0;
+  const size_t needed = IndexBytes(model, ads, bytes.size());
+  const absl::Cleanup indexed = [needed] { being_indexed -= needed; };
+  ADRANK_RETURN_IF_ERROR(CheckFreeMemory(being_indexed += needed));
 
   auto loaded = std::make_shared<LoadedModel>();
   loaded->index = std::make_shared<IndexedModel>(model, codec, ads);
@@ -50,6 +76,7 @@ absl::StatusOr<std::shared_ptr<const LoadedModel>> LoadModel(const FileContents&
                            [&](int i) { return model.apps(i).statistics().clicks(); });
   for (const int i : by_size) {
     const v1::ClickStatistics& seen = model.apps(i).statistics();
+    ++loaded->apps_by_cannot_tell[model.apps(i).cannot_tell()];
     loaded->app_series[i] = app_names.SlotOf(model.apps(i).app_id());
     if (loaded->app_series[i] > SeriesNames::kOther &&
         seen.measured_clicks() >= kMinClicksForDiscount) {

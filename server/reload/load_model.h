@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <stop_token>
 
 #include "core/base/status.h"
 #include "core/service/serving.h"
@@ -9,9 +10,11 @@
 
 namespace adrank {
 
-// The apps with the most clicks are the first to get metric series of their own.
+// The apps with the most clicks are the first to get metric series of their own. A model that
+// would not fit in memory is ResourceExhausted. After a stop it may return Cancelled.
 absl::StatusOr<std::shared_ptr<const LoadedModel>> LoadModel(const FileContents& file,
                                                              const TokenCodec& codec,
-                                                             SeriesNames& app_names);
+                                                             SeriesNames& app_names,
+                                                             const std::stop_token& stop);
 
 }  // namespace adrank

@@ -21,9 +21,7 @@ absl::StatusOr<Result> ModelLoader::Run(size_t file_bytes, Work work,
 
 absl::StatusOr<std::shared_ptr<const FileContents>> ModelLoader::Read(const std::string& path) {
   using Contents = std::shared_ptr<const FileContents>;
-  std::error_code unreadable;  // Reading will say why.
-  const uintmax_t file_bytes = std::filesystem::file_size(path, unreadable);
-  const size_t bytes = unreadable ? 0 : file_bytes;
+  const size_t bytes = ReadServedSize(path);
   ADRANK_RETURN_IF_ERROR(At(path, CheckFreeMemory(bytes)));
   const auto read = [path](const std::stop_token&) -> absl::StatusOr<Contents> {
     ADRANK_ASSIGN_OR_RETURN(std::string text, ReadServedBytes(path));
@@ -36,9 +34,10 @@ absl::StatusOr<std::shared_ptr<const FileContents>> ModelLoader::Read(const std:
 
 absl::StatusOr<std::shared_ptr<const LoadedModel>> ModelLoader::Load(
     const FileContents& file, bool validate_only, const std::stop_token& cancel) {
-  const auto load = [this, file = file.shared_from_this(), validate_only](const std::stop_token&) {
+  const auto load = [this, file = file.shared_from_this(),
+                     validate_only](const std::stop_token& stop) {
     SeriesNames no_series("", 0);
-    return LoadModel(*file, codec_, validate_only ? no_series : app_names_);
+    return LoadModel(*file, codec_, validate_only ? no_series : app_names_, stop);
   };
   return Run<std::shared_ptr<const LoadedModel>>(file.texts.front().size(), load, cancel);
 }

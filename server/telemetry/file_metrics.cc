@@ -31,6 +31,12 @@ void AddFiles(Page& page, const Refresher& refresher) {
       .Add(state.from_archive ? 1 : 0);
   page.Family("adrank_policy_unknown_apps", "Apps that the policy names and the model lacks.")
       .Add(static_cast<double>(state.unknown_policy_apps.size()));
+  page.Family("adrank_model_cannot_tell_apps", "Apps whose dwell the fit did not believe.");
+  for (int number = 1; number < v1::CannotTellCause_ARRAYSIZE; ++number) {
+    const auto cause = static_cast<v1::CannotTellCause>(number);
+    const int* apps = FindOrNull(model.apps_by_cannot_tell, cause);
+    page.Add(apps != nullptr ? *apps : 0, {{"cause", v1::CannotTellCause_Name(cause)}});
+  }
   page.Family("adrank_fitted_accidental_ratio",
               "Accidental over measured clicks in the fitted log.");
   for (const auto& app : model.fitted_shares) page.Add(app.accidental, {{"app_id", app.app_id}});

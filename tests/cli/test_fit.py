@@ -8,7 +8,7 @@ import shutil
 import subprocess
 
 import pytest
-from programs import BUILD, FEATURES, FEEDBACK, adrank, pack, show, wait_for
+from programs import BUILD, FEATURES, FEEDBACK, adrank, pack, show
 
 
 def rows_of(path):
@@ -222,35 +222,3 @@ def test_the_papers_tables_are_printed_on_request(logs, tmp_path):
     }
     cohort = next(line for line in text.splitlines() if line.split()[:2] == ["age", "18-24"])
     assert cohort.endswith(f"{rates['18-24'] / (sum(rates.values()) / len(rates)) - 1:+.1%}")
-
-
-def test_publish_refuses_a_wild_model_and_rolls_back_for_every_replica(serve, tmp_path):
-    live = tmp_path / "live.bin"
-
-    def publish(*arguments, **options):
-        return adrank("model", "publish", *arguments, "--to", live, **options)
-
-    publish(pack(tmp_path / "v1"))
-    server = serve(live)
-    for change, alarm in (
-        ({"apps": []}, "apps are gone"),
-        ({"ads": []}, "ads are gone"),
-        ({"factor": 1}, "discount factor"),
-        ({"factor": 0.1}, "discount factor"),
-        ({"ads": [{"ad_id": "a1", "hide_rate": 0.04}]}, "median hide rate"),
-        (
-            {"apps": [{"app_id": "news", "threshold_ms": 2, "discount_factor": 0.79}]},
-            "mean threshold",
-        ),
-    ):
-        assert alarm in publish(pack(tmp_path / "wild", "wild", **change), ok=False)
-    assert "0.790 -> 0.750" in adrank("model", "diff", live, pack(tmp_path / "v2", "v2", 0.75))
-    publish(tmp_path / "v2")
-    publish(tmp_path / "v2")
-    publish(tmp_path / "wild", "--force")
-    wait_for(lambda: server.version() == "wild")
-    for version in ("v2", "v1"):
-        publish("--rollback")
-        wait_for(lambda version=version: server.version() == version)
-    assert serve(live).version() == "v1"
-    assert "no earlier model" in publish("--rollback", ok=False)

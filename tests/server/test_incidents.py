@@ -5,11 +5,13 @@ import fcntl
 import json
 import os
 import re
+import resource
 import signal
 import socket
 import subprocess
 import time
 import urllib.error
+from pathlib import Path
 
 import grpc
 import pytest
@@ -114,6 +116,21 @@ def test_a_reload_finishes_on_a_saturated_cpu(serve, model, tmp_path):
         finally:
             hog.kill()
     assert reply.model_version == "v2"
+
+
+@pytest.mark.slow
+def test_a_model_that_would_not_fit_in_memory_is_refused(serve, model):
+    server = serve(model)
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    mapped = 1024 * int(re.findall(r"VmSize:\s*(\d+)", status)[0])
+    server.reload()
+    resource.prlimit(server.process.pid, resource.RLIMIT_AS, (mapped + (300 << 20), -1))
+    app = {"threshold_ms": 1, "discount_factor": 1}
+    pack(model, "v2", apps=[app | {"app_id": str(i)} for i in range(100_000)])
+    wait_for(lambda: "raise the memory limit" in server.status().reload_error)
+    assert server.version() == "v1"
+    resource.prlimit(server.process.pid, resource.RLIMIT_AS, (-1, -1))
+    assert server.reload().model_version == "v2"
 
 
 def test_a_hung_model_file_is_reported_and_holds_up_no_other_file(on_second_model, model, tmp_path):
