@@ -41,8 +41,8 @@ Parameters MakeParameters(const std::array<double, BumpFit::kParameters>& values
 // and a scale of 0.3 is the narrowest that the nodes integrate well.
 const Parameters& Lowest() {
   static const Parameters lowest = MakeParameters({-9, std::log(0.5), std::log(0.04), -6,  //
-                                                   std::log(3.5), std::log(0.3), -1.5,     //
-                                                   std::log(3.5), std::log(0.3), -1.5});
+                                                   std::log(3.5), std::log(0.3), -0.8,     //
+                                                   std::log(3.5), std::log(0.3), -0.8});
   return lowest;
 }
 
