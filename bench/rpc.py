@@ -1,6 +1,10 @@
-"""adrank-server against the stock and the empty server: each on one core, the load on another."""
+"""adrank-server against other gRPC servers: each on one core, the load on another.
+
+python3 bench/rpc.py [PART...], where the parts are named in main().
+"""
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -12,10 +16,10 @@ import time
 import urllib.request
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
-from harness import BUILD, Figures, heading, interleave, row
+from harness import BUILD, ROOT, Figures, heading, interleave, row
 
 SERVER_CPU, LOAD_CPU = (str(cpu) for cpu in sorted(os.sched_getaffinity(0))[:2])
 LOAD = BUILD / "bench/load"
@@ -28,8 +32,13 @@ class Server:
     startup_seconds: float
 
     def cpu_us(self) -> float:
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().split()
-        return (int(fields[13]) + int(fields[14])) * 1e6 / os.sysconf("SC_CLK_TCK")
+        threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
+        return sum(int(path.read_text().split()[0]) for path in threads) / 1000
+
+    def metrics_page(self) -> str:
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        page: bytes = opener.open(f"http://127.0.0.1:{self.ports['metrics']}/metrics").read()
+        return page.decode()
 
     def peak_mib(self) -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
@@ -57,11 +66,9 @@ def serve(*command: str | Path) -> Iterator[Server]:
             process.wait()
 
 
-def adrank(
-    model: Path, *options: str | Path, build: Path = BUILD
-) -> contextlib.AbstractContextManager[Server]:
+def adrank(model: Path, *options: str | Path) -> contextlib.AbstractContextManager[Server]:
     ports = [f"--{name}=127.0.0.1:0" for name in ("listen", "admin-listen", "metrics-listen")]
-    return serve(build / "bin/adrank-server", "--model", model, *ports, *options)
+    return serve(BUILD / "bin/adrank-server", "--model", model, *ports, *options)
 
 
 def load(server: Server, options: str, seconds: float = 0.7) -> Figures:
@@ -74,25 +81,13 @@ def load(server: Server, options: str, seconds: float = 0.7) -> Figures:
     return figures
 
 
-def h2load_command(server: Server, frame: Path, method: str, scheme: str) -> list[str]:
-    url = f"{scheme}://127.0.0.1:{server.ports['data']}/{method}"
-    return ["h2load", "-d", str(frame), "-Hcontent-type: application/grpc", "-Hte: trailers", url]
-
-
-def h2load(server: Server, frame: Path, method: str, scheme: str = "http") -> Figures:
-    calls = 60_000
+def h2load(server: Server, frame: Path, scheme: str, connections: int, in_flight: int) -> Figures:
+    calls = 50_000
+    command = ["h2load", "-d", str(frame), "-Hcontent-type: application/grpc", "-Hte: trailers"]
+    command += [f"-n{calls}", f"-c{connections}", f"-m{in_flight}"]
+    command += [f"{scheme}://127.0.0.1:{server.ports['data']}/adrank.v1.AdService/Rank"]
     before = server.cpu_us()
-    output = subprocess.check_output(
-        [
-            "taskset",
-            "-c",
-            LOAD_CPU,
-            *h2load_command(server, frame, method, scheme),
-            f"-n{calls}",
-            "-m64",
-        ],
-        text=True,
-    )
+    output = subprocess.check_output(["taskset", "-c", LOAD_CPU, *command], text=True)
     # h2load does not read grpc-status, but an error has no body.
     body_bytes = int(re.findall(r"\((\d+)\) data", output)[0])
     if body_bytes < 5 * calls or f"{calls} succeeded" not in output:
@@ -100,8 +95,21 @@ def h2load(server: Server, frame: Path, method: str, scheme: str = "http") -> Fi
     return {"cpu_us": (server.cpu_us() - before) / calls}
 
 
+@cache
+def go_server() -> Path:
+    program = BUILD / "bench/empty-server"
+    debian = {"GO111MODULE": "off", "GOPATH": "/usr/share/gocode"}
+    source = ROOT / "bench/empty_server.go"
+    subprocess.check_call(["go", "build", "-o", program, source], env=os.environ | debian)
+    return program
+
+
+def shape(size: int, connections: int, in_flight: int) -> str:
+    return f"--size {size} --connections {connections} --in-flight {in_flight}"
+
+
 def write(folder: Path, kind: str, options: str = "") -> Path:
-    path = folder / (kind + options.replace(" ", ""))
+    path = folder / (kind + re.sub(r"\W", "", options))
     subprocess.check_call([LOAD, f"--write-{kind}", path, *options.split()])
     return path
 
@@ -113,132 +121,88 @@ def swap_model(models: list[Path], live: Path) -> None:
     live.with_name("next").rename(live)
 
 
-def cpu_table(folder: Path) -> None:
+def shapes_table(folder: Path) -> None:
     heading(
-        "Server CPU per call",
-        ["Work", "adrank, µs", "Stock, µs", "Stock / adrank", "Empty, µs", "adrank / empty"],
+        "Server CPU per Rank, µs",
+        [
+            "Candidates × connections × calls on each",
+            "adrank",
+            "grpc-go, empty",
+            "grpc-go / adrank",
+            "Completion queue",
+            "Stock",
+        ],
+    )
+    model = write(folder, "model")
+    with (
+        adrank(model) as ours,
+        serve(go_server()) as go,
+        serve(BUILD / "bench/queue-server", "--model", model) as queue,
+        serve(BUILD / "bench/stock-server", "--model", model) as stock,
+    ):
+        for numbers in ((100, 64, 1), (100, 32, 2), (100, 1, 1), (100, 1, 64), (1000, 1, 64)):
+            work = shape(*numbers)
+            results = interleave(
+                {
+                    "ours": partial(load, ours, work, 0.4),
+                    "go": partial(load, go, work, 0.4),
+                    "queue": partial(load, queue, work, 0.3),
+                    "stock": partial(load, stock, f"{work} --rpc stock", 0.3),
+                }
+            )
+            row(
+                " × ".join(f"{number:,}" for number in numbers),
+                *against_go(results),
+                *(f"{results[name]['cpu_us']:.1f}" for name in ("queue", "stock")),
+            )
+
+
+def against_go(results: dict[str, Figures]) -> list[str]:
+    ours, go = (results[name]["cpu_us"] for name in ("ours", "go"))
+    return [f"{ours:.1f}", f"{go:.1f}", f"{go / ours:.1f}×"]
+
+
+def work_table(folder: Path) -> None:
+    heading(
+        "Server CPU per call on 32 connections with 2 calls each, µs",
+        ["Work", "adrank", "grpc-go, empty", "grpc-go / adrank"],
     )
     works = {
         "": {
-            "Rank, 10 candidates": "--size 10",
-            "Rank, 100": "--size 100",
-            "Rank, 1,000": "--size 1000",
-            "RankBatch, 64 × 100, per auction": "--size 100 --rpc batch",
+            "Rank, 100 candidates, with a deadline": "--timeout-ms 50",
             "Bill, 1 click": "--size 1 --rpc bill",
-            "Rank, 10, one in flight": "--size 10 --in-flight 1",
-            "Rank, 100, one in flight": "--size 100 --in-flight 1",
-            "Bill, 1 click, one in flight": "--size 1 --rpc bill --in-flight 1",
+            "Bill, 100 clicks": "--rpc bill",
+            "RankBatch, 64 × 100": "--rpc batch",
         },
-        "--string-ids": {
-            "Rank, 100, string ids": "--size 100",
-            "Rank, 1,000, string ids": "--size 1000",
-        },
+        "--string-ids": {"Rank, 100 string ids": "", "Rank, 1,000 string ids": "--size 1000"},
     }
     for ids, rows in works.items():
-        model = write(folder, "model", ids)
-        with (
-            adrank(model) as ours,
-            serve(BUILD / "bench/stock-server", "--model", model) as stock,
-            serve(BUILD / "bench/empty-server") as empty,
-        ):
+        with adrank(write(folder, "model", ids)) as ours, serve(go_server()) as go:
             for name, work in rows.items():
-                options = f"{work} {ids}"
-                contenders = {
-                    "ours": partial(load, ours, options),
-                    "empty": partial(load, empty, options),
-                }
-                if "bill" not in work:
-                    contenders["stock"] = partial(
-                        load, stock, options.replace("--rpc batch", "") + " --rpc stock"
-                    )
-                cpu = {key: figures["cpu_us"] for key, figures in interleave(contenders).items()}
-                if "batch" in work:
-                    cpu["ours"] /= 64
-                    cpu["empty"] /= 64
-                usual = (
-                    [f"{cpu['stock']:.1f}", f"{cpu['stock'] / cpu['ours']:.1f}×"]
-                    if "stock" in cpu
-                    else ["", ""]
-                )
-                row(
-                    name,
-                    f"{cpu['ours']:.1f}",
-                    *usual,
-                    f"{cpu['empty']:.1f}",
-                    f"{cpu['ours'] / cpu['empty']:.2f}×",
-                )
+                options = f"--connections 32 --in-flight 2 {work} {ids}"
+                servers = {"ours": ours, "go": go}
+                runs = {key: partial(load, server, options, 0.3) for key, server in servers.items()}
+                row(name, *against_go(interleave(runs)))
 
 
 def h2load_table(folder: Path) -> None:
     heading(
-        "The same by h2load, with one body",
-        ["Rank, 100 candidates", "CPU per call, µs", "Against adrank"],
+        "Server CPU per Rank of 100 candidates by h2load, µs",
+        ["Connections × calls on each", "adrank", "grpc-go, empty", "grpc-go / adrank"],
     )
     model, frame = write(folder, "model"), write(folder, "frame")
-    certificate, key = folder / "certificate", folder / "key"
-    subprocess.run(
-        [
-            "openssl",
-            "req",
-            "-x509",
-            "-newkey",
-            "rsa:2048",
-            "-nodes",
-            "-subj",
-            "/CN=localhost",
-            "-out",
-            certificate,
-            "-keyout",
-            key,
-        ],
-        check=True,
-        capture_output=True,
-    )
-    rank = "adrank.v1.AdService/Rank"
-    with (
-        adrank(model) as ours,
-        adrank(model, "--tls-cert", certificate, "--tls-key", key) as secure,
-        serve(BUILD / "bench/stock-server", "--model", model) as stock,
-        serve(BUILD / "bench/empty-server") as empty,
-    ):
-        results = interleave(
-            {
-                "adrank": partial(h2load, ours, frame, rank),
-                "adrank with TLS": partial(h2load, secure, frame, rank, "https"),
-                "Stock": partial(
-                    h2load,
-                    stock,
-                    write(folder, "frame", "--rpc stock"),
-                    "adrank.bench.StockService/Rank",
-                ),
-                "Empty": partial(h2load, empty, frame, rank),
-            }
-        )
-    for name, figures in results.items():
-        row(
-            name,
-            f"{figures['cpu_us']:.1f}",
-            f"{figures['cpu_us'] / results['adrank']['cpu_us']:.2f}×",
-        )
-
-
-def builds_table(folder: Path) -> None:
-    """Of those other builds that are there."""
-    builds = {
-        "Debian's gRPC, static, with mimalloc": BUILD,
-        "conda-forge's current gRPC": BUILD / "current-grpc",
-    }
-    model = write(folder, "model")
-    with contextlib.ExitStack() as stack:
-        servers = {
-            name: stack.enter_context(adrank(model, build=build))
-            for name, build in builds.items()
-            if (build / "bin/adrank-server").exists()
-        }
-        results = interleave({name: partial(load, server, "") for name, server in servers.items()})
-    heading("Builds", ["Rank, 100 candidates", "CPU per call, µs"])
-    for name, figures in results.items():
-        row(name, f"{figures['cpu_us']:.1f}")
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -out cert -keyout key"
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    for scheme, identity in (("http", []), ("https", [folder / "cert", folder / "key"])):
+        flags = [f"--tls-{path.name}={path}" for path in identity]
+        with adrank(model, *flags) as ours, serve(go_server(), *identity) as go:
+            for connections, in_flight in ((64, 1), (1, 64)):
+                runs = {
+                    key: partial(h2load, server, frame, scheme, connections, in_flight)
+                    for key, server in {"ours": ours, "go": go}.items()
+                }
+                name = f"{connections} × {in_flight}" + (", TLS" if identity else "")
+                row(name, *against_go(interleave(runs)))
 
 
 def while_repeating(action: Callable[[], None], run: Callable[[], Figures]) -> Figures:
@@ -257,63 +221,103 @@ def while_repeating(action: Callable[[], None], run: Callable[[], Figures]) -> F
         thread.join()
 
 
-def beside_large_bills(server: Server, frame: Path, run: Callable[[], Figures]) -> Figures:
-    """The sender shares the server's core, at idle priority, so that it does not disturb the load."""
-    command = h2load_command(server, frame, "adrank.v1.AdService/Bill", "http")
-    with subprocess.Popen(
-        ["taskset", "-c", SERVER_CPU, "chrt", "--idle", "0", *command, "-D4", "-m2"],
-        stdout=subprocess.DEVNULL,
-    ):
-        return run()
+def latency_rows(results: dict[str, Figures]) -> None:
+    for name, figures in results.items():
+        row(name, f"{figures['p50_us']:,.0f}", f"{figures['p99_us']:,.0f}")
 
 
 def latency_table(folder: Path) -> None:
     models = [write(folder, "model"), write(folder, "model", "--ads 200001")]
     model = folder / "live"
     swap_model(models, model)
-    with (
-        adrank(model) as ours,
-        serve(BUILD / "bench/stock-server", "--model", model) as stock,
-        serve(BUILD / "bench/empty-server") as empty,
-    ):
-        rate = round(interleave({"": partial(load, stock, "--rpc stock")})[""]["per_second"] / 2)
-        steady = partial(load, ours, f"--rate {rate}", 3.2)
+    with adrank(model) as ours, serve(go_server()) as go:
+        capacity = interleave({"": partial(load, go, shape(100, 64, 1), 0.4)})[""]["per_second"]
+        work = f"--connections 64 --rate {capacity / 2}"
+        steady = partial(load, ours, work, 2.2)
         results = interleave(
             {
                 "adrank": steady,
                 "adrank, with a reload every second": partial(
                     while_repeating, partial(swap_model, models, model), steady
                 ),
-                "adrank, beside Bills of 10,000 clicks": partial(
-                    beside_large_bills,
-                    ours,
-                    write(folder, "frame", "--rpc bill --size 10000"),
-                    steady,
-                ),
-                "Stock": partial(load, stock, f"--rate {rate} --rpc stock", 3.2),
+                "grpc-go, empty": partial(load, go, work, 2.2),
             }
         )
+    heading(
+        f"Latency on 64 connections at {capacity / 2:,.0f} calls a second, half of grpc-go's capacity",
+        ["Rank, 100 candidates", "p50, µs", "p99, µs"],
+    )
+    latency_rows(results)
+
+
+def neighbours_table(folder: Path) -> None:
+    """Each of these calls is close to 4 MiB, or at the limit on its items."""
+    heavy = '--size 10000 --settings {"slot_count":100,"tau":0.99,"explain":true}'
+    neighbours = {
+        "Batches of 17 × 10,000 candidates, 100 slots, `explain`": f"batch --auctions 17 {heavy}",
+        "Batches of 10 × 10,000 string ids, the same": f"batch --auctions 10 --string-ids {heavy}",
+        "Batches of 4 × 10,000 new ads, the same": f"batch --auctions 4 --new-ads 10000 {heavy}",
+        "Bills of 10,000 clicks": "bill --size 10000",
+    }
+    with adrank(write(folder, "model")) as ours:
+        runs = {"Nothing": partial(load, ours, "--rate 5000", 1)}
+        for name, work in neighbours.items():
+            beside = f"{work.split()[0]} {write(folder, 'frame', '--rpc ' + work)}"
+            runs[name] = partial(load, ours, f"--rate 5000 --beside {beside}", 1)
         heading(
-            f"Latency at {rate:,} calls a second, half of the stock server's capacity",
-            ["Rank, 100 candidates", "p50, µs", "p99, µs", "p99 against adrank"],
+            "Latency of 5,000 small Ranks a second, beside one connection that keeps the worker busy",
+            ["It sends", "p50, µs", "p99, µs"],
         )
-        for name, figures in results.items():
-            row(
-                name,
-                f"{figures['p50_us']:.0f}",
-                f"{figures['p99_us']:.0f}",
-                f"{figures['p99_us'] / results['adrank']['p99_us']:.2f}×",
-            )
-        heading(
-            "The first Rank after a quiet second", ["Server", "Median, µs", "Worst of three, µs"]
-        )
-        for name, figures in interleave(
-            {
-                "adrank": partial(load, ours, "--rate 0.9", 2.5),
-                "Empty": partial(load, empty, "--rate 0.9", 2.5),
+        latency_rows(interleave(runs))
+
+
+def overload_run(server: Server, options: str) -> Figures:
+    def counted() -> float:
+        lost = r'^adrank_requests_total{rpc="Rank",code="(?!OK)\w+"} (\S+)'
+        return sum(map(float, re.findall(lost, server.metrics_page(), re.MULTILINE)))
+
+    before = counted()
+    figures = load(server, options, 1)
+    return figures | {"counted": counted() - before}
+
+
+def overload_table(folder: Path) -> None:
+    heading(
+        "Overload, with deadlines of 50 ms",
+        [
+            "Capacity, calls a second",
+            "Connections",
+            "Offered",
+            "Answered in time, of capacity",
+            "p99 of those, ms",
+            "Lost calls that the server counted",
+        ],
+    )
+    # Dear for the server and cheap for the load generator, which has to outrun it fivefold.
+    works = (
+        '--size 800 --new-ads 800 --settings {"tau":0.99,"slot_count":100,"explain":true}',
+        '--size 100 --new-ads 100 --settings {"tau":0.99,"slot_count":100}',
+    )
+    with adrank(write(folder, "model")) as ours:
+        for work, connections in itertools.product(works, (1, 32)):
+            work += f" --connections {connections}"
+            saturated = partial(load, ours, f"{work} --in-flight {64 // connections}", 0.5)
+            capacity = interleave({"": saturated}, 3)[""]["per_second"]
+            runs = {
+                f"{times}×": partial(
+                    overload_run, ours, f"{work} --timeout-ms 50 --rate {times * capacity}"
+                )
+                for times in (2, 5)
             }
-        ).items():
-            row(name, f"{figures['p50_us']:.0f}", f"{figures['max_us']:.0f}")
+            for offered, figures in interleave(runs, 3).items():
+                row(
+                    f"{capacity:,.0f}",
+                    str(connections),
+                    offered,
+                    f"{figures['per_second'] / capacity:.0%}",
+                    f"{figures['p99_us'] / 1000:.0f}",
+                    f"{figures['counted'] / (figures['failed'] + figures['unsent']):.0%}",
+                )
 
 
 def wide_table(folder: Path) -> None:
@@ -345,8 +349,7 @@ def wide_table(folder: Path) -> None:
 
 def scrape_ms(server: Server) -> Figures:
     start = time.monotonic()
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    opener.open(f"http://127.0.0.1:{server.ports['metrics']}/metrics").read()
+    server.metrics_page()
     return {"ms": 1000 * (time.monotonic() - start)}
 
 
@@ -371,10 +374,12 @@ def size_table(folder: Path) -> None:
 
 def main() -> None:
     tables = {
-        "cpu": cpu_table,
+        "shapes": shapes_table,
+        "work": work_table,
         "h2load": h2load_table,
-        "builds": builds_table,
         "latency": latency_table,
+        "neighbours": neighbours_table,
+        "overload": overload_table,
         "wide": wide_table,
         "size": size_table,
     }

@@ -42,6 +42,14 @@ need_prometheus() {
   PATH=$folder/usr/bin:$PATH
 }
 
+# Debian has no package of Node's gRPC client.
+need_node_grpc() {
+  [[ -d $tools/node/node_modules/@grpc/grpc-js ]] && return
+  command -v npm >/dev/null || need_packages npm
+  echo "Installing @grpc/grpc-js from npm" >&2
+  npm install --silent --ignore-scripts --prefix "$tools/node" @grpc/grpc-js@1.14
+}
+
 # need_conda NAME PACKAGE...: puts those conda-forge packages in $tools/NAME, and their programs at
 # the end of PATH. Fails without micromamba, or if that fails.
 need_conda() {

@@ -25,6 +25,7 @@ def serve(tmp_path, transport):
     yield start
     for server in servers:
         if server.addresses:
+            server.channel.close()  # Or the server would wait for this idle client to leave.
             server.stop()
 
 

@@ -10,7 +10,7 @@ namespace {
 
 // A click takes about as long as looking at the clock does five times.
 constexpr size_t kClicksPerTurn = 32;
-// An item this large can have so many nested messages that clearing it would hold up other calls.
+// With an item this large, each of parsing, answering, serializing and clearing can take a turn.
 constexpr size_t kLargeItemBytes = 128 << 10;
 
 absl::Status TooManyEntries() {
@@ -26,10 +26,34 @@ absl::Status NoRoomInReply() {
 // That error as an item takes less than this.
 constexpr size_t kNoRoomBytes = 72;
 
-absl::Status Parse(std::string_view bytes, google::protobuf::Message& message,
-                   const google::protobuf::Descriptor& type, GiveWay give_way) {
-  ADRANK_ASSIGN_OR_RETURN(const bool fits, IsWithinEntryLimits(bytes, type, give_way));
-  return fits ? ParseInPieces(bytes, message, give_way) : TooManyEntries();
+// Replaces the content of `message`, or returns false if `bytes` has too many entries.
+template <typename Message>
+absl::StatusOr<bool> ParseIfWithinLimits(std::string_view bytes, Message& message,
+                                         GiveWay give_way) {
+  Remainder rest = {{}, bytes};
+  if constexpr (std::is_same_v<Message, v1::RankRequest>) {
+    google::protobuf::RepeatedPtrField<std::string> ids;
+    ids.Swap(message.mutable_ad_ids());
+    message.Clear();
+    rest = ReadPlainStrings(bytes, Message::kAdIdsFieldNumber, kMaxCandidates, ids);
+    ids.Swap(message.mutable_ad_ids());
+  } else {
+    message.Clear();
+  }
+  static const google::protobuf::Descriptor& type = *Message::descriptor();
+  for (const std::string_view fields : {rest.before, rest.after}) {
+    if (fields.empty()) continue;
+    ADRANK_ASSIGN_OR_RETURN(const bool fits, IsWithinEntryLimits(fields, type, give_way));
+    if (!fits) return false;
+    ADRANK_RETURN_IF_ERROR(MergeInPieces(fields, message, give_way));
+  }
+  return true;
+}
+
+template <typename Message>
+absl::Status Parse(std::string_view bytes, Message& message, GiveWay give_way) {
+  ADRANK_ASSIGN_OR_RETURN(const bool fits, ParseIfWithinLimits(bytes, message, give_way));
+  return fits ? absl::OkStatus() : TooManyEntries();
 }
 
 }  // namespace
@@ -57,8 +81,7 @@ absl::Status AdHandler::Rank(const Serving& serving, std::string_view request, s
   const absl::Cleanup release = [&] {
     if (request.size() > kLargeItemBytes) ReleaseInPieces(auction, give_way);
   };
-  static const google::protobuf::Descriptor& type = *v1::RankRequest::descriptor();
-  ADRANK_RETURN_IF_ERROR(Parse(request, auction, type, give_way));
+  ADRANK_RETURN_IF_ERROR(Parse(request, auction, give_way));
   result.Clear();
   ADRANK_RETURN_IF_ERROR(service_.Rank(serving, auction, result));
   const size_t start = reply.size();
@@ -69,7 +92,8 @@ absl::Status AdHandler::Rank(const Serving& serving, std::string_view request, s
 absl::Status AdHandler::RankBatch(const Serving& serving, std::string_view request,
                                   std::string& reply, GiveWay give_way) {
   Messages& messages = *messages_;
-  ADRANK_RETURN_IF_ERROR(Split(request, "requests", kMaxBatchRequests, messages.batch, give_way));
+  ADRANK_RETURN_IF_ERROR(Split(request, "requests", kMaxBatchRequests, give_way));
+  ADRANK_RETURN_IF_ERROR(Parse(messages.list.other_fields, messages.batch, give_way));
   return AnswerItems(kRankBatch, messages.auction, messages.result, reply, give_way,
                      [&] { service_.RankItem(serving, messages.auction, messages.result); });
 }
@@ -78,13 +102,14 @@ absl::Status AdHandler::Bill(const Serving& serving, std::string_view request, s
                              GiveWay give_way) {
   Messages& messages = *messages_;
   v1::BillRequest& bill = messages.bill;
-  ADRANK_RETURN_IF_ERROR(Split(request, "clicks", kMaxClicks, bill, give_way));
+  ADRANK_RETURN_IF_ERROR(Split(request, "clicks", kMaxClicks, give_way));
+  ADRANK_RETURN_IF_ERROR(Parse(messages.list.other_fields, bill, give_way));
   // Whether an unknown policy fails the call depends on its clicks, and none may be counted before
   // that is settled.
   if (!serving.snapshot.policies->Resolve("", bill.policy()).ok()) {
     v1::Click& click = *bill.add_clicks();
     for (const std::string_view bytes : messages.list.items) {
-      ADRANK_RETURN_IF_ERROR(Parse(bytes, click, *v1::Click::descriptor(), give_way));
+      ADRANK_RETURN_IF_ERROR(Parse(bytes, click, give_way));
       ADRANK_RETURN_IF_ERROR(Biller::Check(serving.snapshot, bill));
       ADRANK_RETURN_IF_ERROR(give_way());
     }
@@ -95,14 +120,13 @@ absl::Status AdHandler::Bill(const Serving& serving, std::string_view request, s
 }
 
 absl::Status AdHandler::Split(std::string_view request, std::string_view items_name,
-                              size_t most_items, google::protobuf::Message& other_fields,
-                              GiveWay give_way) {
+                              size_t most_items, GiveWay give_way) {
   ItemList& list = messages_->list;
   ADRANK_RETURN_IF_ERROR(list.Split(request, most_items, give_way));
   if (list.count > most_items) {
     return Invalid("{} has {} entries; the limit is {}", items_name, list.count, most_items);
   }
-  return Parse(list.other_fields, other_fields, *other_fields.GetDescriptor(), give_way);
+  return absl::OkStatus();
 }
 
 // `answer()` fills `result` from `item`. An item with too many entries fails alone, and so does
@@ -110,7 +134,6 @@ absl::Status AdHandler::Split(std::string_view request, std::string_view items_n
 template <typename Item, typename Result, typename Answer>
 absl::Status AdHandler::AnswerItems(Rpc rpc, Item& item, Result& result, std::string& reply,
                                     GiveWay give_way, Answer answer) {
-  static const google::protobuf::Descriptor& type = *Item::descriptor();
   const auto fail_item = [&](const absl::Status& status) {
     result.Clear();
     SetError(status, *result.mutable_error());
@@ -119,15 +142,17 @@ absl::Status AdHandler::AnswerItems(Rpc rpc, Item& item, Result& result, std::st
   const size_t limit = reply.size() + kMaxMessageBytes;
   size_t left = messages_->list.items.size();
   for (const std::string_view bytes : messages_->list.items) {
+    const bool is_large = bytes.size() > kLargeItemBytes;
     const absl::Cleanup release = [&] {
-      if (bytes.size() > kLargeItemBytes) ReleaseInPieces(item, give_way);
+      if (is_large) ReleaseInPieces(item, give_way);
     };
     if (rpc != kBill || left % kClicksPerTurn == 0) ADRANK_RETURN_IF_ERROR(give_way());
-    ADRANK_ASSIGN_OR_RETURN(const bool fits, IsWithinEntryLimits(bytes, type, give_way));
+    ADRANK_ASSIGN_OR_RETURN(const bool fits, ParseIfWithinLimits(bytes, item, give_way));
     if (fits) {
-      ADRANK_RETURN_IF_ERROR(ParseInPieces(bytes, item, give_way));
       result.Clear();
+      if (is_large) ADRANK_RETURN_IF_ERROR(give_way());
       answer();
+      if (is_large) ADRANK_RETURN_IF_ERROR(give_way());
     } else {
       fail_item(TooManyEntries());
     }
@@ -139,9 +164,9 @@ absl::Status AdHandler::AnswerItems(Rpc rpc, Item& item, Result& result, std::st
     }
     --left;
   }
-  for (const absl::Status no_room = left > 0 ? NoRoomInReply() : absl::OkStatus(); left > 0;
-       --left) {
-    fail_item(no_room);
+  for (; left > 0; --left) {
+    if (left % kClicksPerTurn == 0) ADRANK_RETURN_IF_ERROR(give_way());
+    fail_item(NoRoomInReply());
     AppendItem(result, reply);
   }
   return absl::OkStatus();

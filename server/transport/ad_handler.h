@@ -37,7 +37,7 @@ class AdHandler final : public Handler {
   absl::Status Bill(const Serving& serving, std::string_view request, std::string& reply,
                     GiveWay give_way);
   absl::Status Split(std::string_view request, std::string_view items_name, size_t most_items,
-                     google::protobuf::Message& other_fields, GiveWay give_way);
+                     GiveWay give_way);
   template <typename Item, typename Result, typename Answer>
   absl::Status AnswerItems(Rpc rpc, Item& item, Result& result, std::string& reply,
                            GiveWay give_way, Answer answer);

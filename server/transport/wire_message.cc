@@ -3,6 +3,9 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/io/coded_stream.h>
 
+#include <algorithm>
+#include <cstring>
+
 namespace adrank {
 namespace {
 
@@ -101,22 +104,26 @@ class FieldReader {
 absl::StatusOr<size_t> CountEntries(std::string_view bytes,
                                     const google::protobuf::Descriptor& type, size_t limit,
                                     GiveWay give_way) {
+  // The fields inside a pair of a map are dropped once it is parsed, so few of them do no harm.
+  constexpr size_t kHarmlessPairBytes = 1 << 10;
   absl::Status nested_status;
   size_t entries = 0;
   uint32_t last_tag = 0;
-  const FieldDescriptor* known = nullptr;
+  const google::protobuf::Descriptor* nested_type = nullptr;
+  size_t skipped_bytes = 0;
   ADRANK_RETURN_IF_ERROR(FieldReader(bytes).ForEach(give_way, [&](const Field& field) {
     if (std::exchange(last_tag, field.tag) != field.tag) {
-      known = type.FindFieldByNumber(static_cast<int>(field.tag / kWireTypes));
+      const FieldDescriptor* known =
+          type.FindFieldByNumber(static_cast<int>(field.tag / kWireTypes));
+      nested_type = known != nullptr ? known->message_type() : nullptr;
+      skipped_bytes = nested_type != nullptr && known->is_map() ? kHarmlessPairBytes : 0;
     }
     entries += 1 + field.grouped;
-    if (known != nullptr && known->message_type() != nullptr) {
+    if (nested_type != nullptr && field.content.size() > skipped_bytes) {
       const absl::StatusOr<size_t> nested =
-          CountEntries(field.content, *known->message_type(), kMaxNestedEntries, give_way);
+          CountEntries(field.content, *nested_type, kMaxNestedEntries, give_way);
       nested_status = nested.status();
-      const size_t inside = nested.value_or(0);
-      // A key and a value are no more than the pair that has just been counted.
-      entries += known->is_map() && inside <= 2 ? 0 : inside;
+      entries += nested.value_or(0);
     }
     return nested_status.ok() && entries <= limit;
   }));
@@ -124,10 +131,33 @@ absl::StatusOr<size_t> CountEntries(std::string_view bytes,
   return entries <= limit ? entries : kMaxEntries + 1;
 }
 
-bool Merge(std::string_view bytes, google::protobuf::Message& message) {
+absl::Status Merge(std::string_view bytes, google::protobuf::Message& message) {
+  if (bytes.empty()) return absl::OkStatus();
   CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
                          static_cast<int>(bytes.size()));
-  return message.MergeFromCodedStream(&input) && input.ConsumedEntireMessage();
+  const bool ok = message.MergeFromCodedStream(&input) && input.ConsumedEntireMessage();
+  return ok ? absl::OkStatus() : Malformed();
+}
+
+// Copies `text` over `copy` eight bytes at a time, since a call of memcpy would take longer than
+// the copying. Returns whether it is all ASCII.
+bool CopyIfAscii(std::string_view text, std::string& copy) {
+  constexpr uint64_t kHighBits = 0x8080'8080'8080'8080;
+  if (copy.size() != text.size()) copy.resize(text.size());
+  char* const to = copy.data();
+  uint64_t seen = 0;
+  if (uint64_t word = 0; text.size() >= sizeof(word)) {
+    // The last word may overlap the one before it.
+    for (size_t next = 0; next < text.size(); next += sizeof(word)) {
+      const size_t at = std::min(next, text.size() - sizeof(word));
+      std::memcpy(&word, &text[at], sizeof(word));
+      std::memcpy(to + at, &word, sizeof(word));
+      seen |= word;
+    }
+  } else {
+    for (size_t at = 0; at < text.size(); ++at) seen |= static_cast<uint8_t>(to[at] = text[at]);
+  }
+  return (seen & kHighBits) == 0;
 }
 
 // Makes room for `size` more bytes, and points to them.
@@ -146,18 +176,14 @@ absl::StatusOr<bool> IsWithinEntryLimits(std::string_view bytes,
   return entries <= kMaxEntries;
 }
 
-absl::Status ParseInPieces(std::string_view bytes, google::protobuf::Message& message,
+absl::Status MergeInPieces(std::string_view bytes, google::protobuf::Message& message,
                            GiveWay give_way) {
-  if (bytes.size() <= kHarmlessBytes) {
-    return message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ? absl::OkStatus()
-                                                                                : Malformed();
-  }
-  message.Clear();
+  if (bytes.size() <= kHarmlessBytes) return Merge(bytes, message);
   const char* merged = bytes.data();
   const char* scanned = merged;
   const auto merge = [&] {
     const std::string_view piece(std::exchange(merged, scanned), scanned);
-    return Merge(piece, message) ? absl::OkStatus() : Malformed();
+    return Merge(piece, message);
   };
   const auto merge_and_give_way = [&] {
     ADRANK_RETURN_IF_ERROR(merge());
@@ -168,6 +194,36 @@ absl::Status ParseInPieces(std::string_view bytes, google::protobuf::Message& me
     return true;
   }));
   return merge();
+}
+
+Remainder ReadPlainStrings(std::string_view bytes, uint32_t number, int most,
+                           google::protobuf::RepeatedPtrField<std::string>& strings) {
+  // Clients write fields in the order of their numbers, so the strings follow at most this many.
+  // Malformed bytes stay in the remainder, and are found there.
+  size_t start = 0;
+  FieldReader(bytes)
+      .ForEach(kNeverGiveWay,
+               [&, left = number - 1](const Field& field) mutable {
+                 if (field.tag / kWireTypes >= number) return false;
+                 start += field.whole.size();
+                 return --left > 0;
+               })
+      .IgnoreError();
+  std::string_view after = bytes.substr(start);
+  const auto tag = static_cast<char>(number * kWireTypes + kDelimited);
+  int count = 0;
+  for (; count < most && after.size() >= 2 && after[0] == tag; ++count) {
+    // A length of 128 or more has a second byte.
+    const size_t size = static_cast<uint8_t>(after[1]);
+    if (size >= 128 || 2 + size > after.size() ||
+        !CopyIfAscii({&after[0] + 2, size},
+                     count < strings.size() ? strings[count] : *strings.Add())) {
+      break;
+    }
+    after.remove_prefix(2 + size);
+  }
+  while (strings.size() > count) strings.RemoveLast();
+  return count > 0 ? Remainder{bytes.substr(0, start), after} : Remainder{{}, bytes};
 }
 
 void ReleaseInPieces(google::protobuf::Message& message, GiveWay give_way) {

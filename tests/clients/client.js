@@ -1,4 +1,5 @@
 // A Node client for tests/server/test_clients.py, which says what each of these clients does.
+/* eslint-env node */
 const fs = require("fs");
 const grpc = require("@grpc/grpc-js");
 

@@ -18,7 +18,15 @@ std::string SomeRequest(Rpc rpc, std::mt19937_64& random) {
   const int size = std::array{0, 3, 100, 4000}[random() % 4];
   const Workload workload = {
       .ads = 50, .apps = 3, .size = size, .new_ads = size / 4, .string_ids = random() % 2 == 0};
-  if (rpc == kRank) return workload.Rank(random).SerializeAsString();
+  if (rpc == kRank) {
+    v1::RankRequest auction = workload.Rank(random);
+    // Ids of every length, and some that are not ASCII.
+    for (std::string& id : *auction.mutable_ad_ids()) {
+      id.resize(random() % (random() % 50 == 0 ? 200 : 20), static_cast<char>('a' + random() % 26));
+      if (random() % 200 == 0) id.insert(random() % (id.size() + 1), "é");
+    }
+    return auction.SerializeAsString();
+  }
   if (rpc == kBill) {
     v1::BillRequest bill = workload.Bill(random);
     if (random() % 2 == 0) bill.set_policy("unknown");
@@ -78,6 +86,23 @@ TEST(AdHandler, AnswersAsIfItHadParsedTheWholeRequest) {
   }
   EXPECT_GT(answered, kRequests / 4);
   EXPECT_LT(answered, 3 * kRequests / 4);
+}
+
+TEST(ReadPlainStrings, AndMergingTheRemainderGivesWhatProtobufParses) {
+  std::mt19937_64 random(2);
+  google::protobuf::RepeatedPtrField<std::string> reused;
+  for (int i = 0; i < 300; ++i) {
+    const std::string bytes = SomeRequest(kRank, random) + SomeRequest(kRank, random);
+    const Remainder rest = ReadPlainStrings(bytes, v1::RankRequest::kAdIdsFieldNumber, 90, reused);
+    v1::RankRequest ours;
+    *ours.mutable_ad_ids() = reused;
+    ASSERT_EQ(Outcome(MergeInPieces(rest.before, ours, kNeverGiveWay)), "OK");
+    ASSERT_EQ(Outcome(MergeInPieces(rest.after, ours, kNeverGiveWay)), "OK");
+    v1::RankRequest theirs;
+    ASSERT_TRUE(theirs.ParseFromString(bytes));
+    ASSERT_TRUE(std::ranges::equal(ours.ad_ids(), theirs.ad_ids()));
+    ASSERT_EQ(ours.ByteSizeLong(), theirs.ByteSizeLong());
+  }
 }
 
 TEST(AdHandler, GivesWayThroughoutALargeCallAndStopsWhenToldTo) {
