@@ -1,41 +1,81 @@
-"""The server at twice its capacity, and through 500 reloads. It fails if it does not hold up."""
+"""Reloads on a saturated CPU, and 500 in a row. It fails if the server does not hold up.
+
+tests/server/test_soak.py is the other half of `./dev bench soak`.
+"""
 
 import subprocess
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-from harness import BUILD, heading, row
-from rpc import adrank, load, swap_model, write
-
-# Dear for the server and cheap for the load generator, which has to outrun it.
-HEAVY = '--size 1000 --settings {"tau":0.99,"slot_count":3}'
+from harness import BUILD, Figures, heading, interleave, row
+from rpc import Server, adrank, load, shape, swap_model, write
 
 
-def overload(folder: Path) -> bool:
-    heading("At twice the capacity", ["Phase", "Calls a second", "Peak MiB"])
-    with adrank(write(folder, "model")) as server:
-        capacity, memory = load(server, HEAVY, 3)["per_second"], server.peak_mib()
-        row("Saturated", f"{capacity:,.0f}", f"{memory:.0f}")
-        overloaded = load(server, f"{HEAVY} --rate {2 * capacity}", 5)["per_second"]
-        row("Offered twice that for 5 s", f"{overloaded:,.0f}", f"{server.peak_mib():.0f}")
-        after = load(server, f"{HEAVY} --rate {capacity / 2}", 2)
-        row(
-            f"Then half; median latency {after['p50_us']:.0f} µs",
-            f"{after['per_second']:,.0f}",
-            f"{server.peak_mib():.0f}",
-        )
-        return (
-            overloaded >= 0.8 * capacity
-            and server.peak_mib() < memory + 32
-            and after["p50_us"] < 1000
-        )
+def reload_next(server: Server, models: list[Path], live: Path) -> float:
+    """Returns the seconds that it took."""
+    swap_model(models, live)
+    start = time.monotonic()
+    address = f"127.0.0.1:{server.ports['admin']}"
+    subprocess.run(
+        [BUILD / "bin/adrank", "call", "reload", "--server", address],
+        check=True,
+        capture_output=True,
+    )
+    return time.monotonic() - start
+
+
+def three_models(folder: Path) -> list[Path]:
+    """With fewer, the next model would be the previous one, which is still in memory."""
+    return [write(folder, "model", f"--ads {200_000 + i}") for i in range(3)]
+
+
+def saturated(folder: Path) -> bool:
+    heading(
+        "Reloading a 200,000-ad model again and again on a saturated core",
+        [
+            "Candidates × connections × calls",
+            "Slowest reload, s",
+            "p99, µs",
+            "With reloads",
+            "Ratio",
+        ],
+    )
+    models, live = three_models(folder), folder / "saturated"
+    swap_model(models, live)
+    held_up = True
+    with adrank(live, "--poll-seconds=3600") as server, ThreadPoolExecutor(1) as pool:
+
+        def run(work: str, reloading: bool) -> Figures:
+            traffic = pool.submit(load, server, work, 2)
+            seconds = [0.0]
+            while reloading and not traffic.done():
+                seconds.append(reload_next(server, models, live))
+            return traffic.result() | {"reload_s": max(seconds)}
+
+        for numbers in ((100, 64, 1), (100, 4, 64), (1000, 1, 64)):
+            work = shape(*numbers)
+            quiet, busy = interleave(
+                {"quiet": partial(run, work, False), "busy": partial(run, work, True)}
+            ).values()
+            ratio = busy["p99_us"] / quiet["p99_us"]
+            row(
+                " × ".join(map(str, numbers)),
+                f"{busy['reload_s']:.2f}",
+                f"{quiet['p99_us']:.0f}",
+                f"{busy['p99_us']:.0f}",
+                f"{ratio:.2f}×",
+            )
+            held_up &= ratio <= 1.2 and busy["reload_s"] < 1.5
+    return held_up
 
 
 def reloads(folder: Path) -> bool:
     heading("Reloading a 200,000-ad model under load", ["Reloads", "Highest resident MiB of those"])
-    models = [write(folder, "model"), write(folder, "model", "--ads 200001")]
+    models = three_models(folder)
     live = folder / "live"
     swap_model(models, live)
     highest = []
@@ -47,18 +87,7 @@ def reloads(folder: Path) -> bool:
                 if traffic.done():
                     traffic.result()  # Raises if a call failed.
                     traffic = pool.submit(load, server, "--rate 20000", 2)
-                swap_model(models, live)
-                subprocess.run(
-                    [
-                        BUILD / "bin/adrank",
-                        "call",
-                        "reload",
-                        "--server",
-                        f"127.0.0.1:{server.ports['admin']}",
-                    ],
-                    check=True,
-                    capture_output=True,
-                )
+                reload_next(server, models, live)
                 resident.append(server.resident_mib())
             highest.append(max(resident))
             row(f"{100 * hundred + 1} to {100 * hundred + 100}", f"{highest[-1]:.0f}")
@@ -69,5 +98,7 @@ def reloads(folder: Path) -> bool:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         sys.exit(
-            0 if all([overload(Path(name)), reloads(Path(name))]) else "The server did not hold up."
+            0
+            if all([saturated(Path(name)), reloads(Path(name))])
+            else "The server did not hold up."
         )

@@ -1,8 +1,13 @@
 #!/usr/bin/env bash
-# Runs the main job outside the checkout: from the .deb on a bare Debian and under systemd, from the
-# image, and from CMake projects that find or fetch adrank. It needs root, and checks the last commit.
+# Checks the last commit on systems that have nothing installed: the README's two commands, and the
+# main job from the .deb and under systemd, on each Debian release; then from the image, and from
+# CMake projects that find or fetch adrank. It needs root, and builds everything once for each.
+#
+#   scripts/check_install.sh [RELEASE...]     The default is bookworm and trixie; the image is on the last.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
+(($#)) || set -- bookworm trixie
+micromamba=$(command -v micromamba) || { echo "Building the image needs micromamba." >&2 && exit 1; }
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 cd "$folder"
@@ -24,37 +29,66 @@ kill $!
 wait $!
 JOB
 
-echo "== A bare Debian 12, with this machine's package sources"
-shopt -s nullglob
-sources=(/etc/apt/sources.lis[t] /etc/apt/sources.list.d/debian*)
+git -c safe.directory='*' clone --quiet "$checkout" source
 apt-config dump --no-empty Acquire | grep -i proxy >apt.conf || true
-mmdebstrap --quiet --variant=apt --include=ca-certificates --aptopt=apt.conf bookworm base.tar "${sources[@]}"
-container=$(buildah from scratch)
-buildah add --quiet "$container" base.tar /
-buildah config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$container"
-buildah commit --quiet "$container" base
 
-echo "== The .deb"
-container=$(buildah from base)
-buildah copy --quiet "$container" "$checkout"/build/adrank_*.deb /tmp/
-buildah run "$container" sh -c 'apt-get update -qq && apt-get install -y -qq /tmp/*.deb >/dev/null'
-buildah run "$container" sh -c "$(<job.sh)"
+# Makes the image "base".
+bootstrap() {
+  echo "== A bare Debian $1"
+  mmdebstrap --quiet --variant=apt --include=ca-certificates --aptopt=apt.conf "$1" base.tar
+  container=$(buildah from scratch)
+  buildah add --quiet "$container" base.tar /
+  buildah config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$container"
+  buildah commit --quiet --rm "$container" base
+}
 
-echo "== The systemd unit"
-buildah run "$container" sh -c 'apt-get install -y -qq --no-install-recommends systemd dbus >/dev/null'
-root=$(buildah mount "$container")
-cp "$checkout/scripts/check_unit.sh" "$root/"
-timeout 120 systemd-nspawn --quiet --directory "$root" --private-network --register=no --keep-unit --console=pipe \
-  --boot -- systemd.run=/check_unit.sh systemd.run_success_action=poweroff systemd.run_failure_action=poweroff </dev/null
-cat "$root/check_unit.log"
-grep -qx "The unit works." "$root/check_unit.log"
+# Leaves the package in adrank.deb.
+check_source() {
+  echo "== ./dev demo, ./dev test and ./dev package"
+  container=$(buildah from base)
+  buildah copy --quiet "$container" source /src
+  buildah run "$container" sh -c '/src/dev demo && /src/dev test && /src/dev package'
+  cp "$(buildah mount "$container")"/src/build/adrank_*.deb adrank.deb
+  buildah rm "$container" >/dev/null
+}
+
+check_package() {
+  echo "== The .deb"
+  container=$(buildah from base)
+  buildah copy --quiet "$container" adrank.deb /tmp/
+  buildah run "$container" sh -c 'apt-get update -qq && apt-get install -y -qq /tmp/*.deb >/dev/null'
+  buildah run "$container" sh -c "$(<job.sh)"
+
+  echo "== The systemd unit"
+  buildah run "$container" sh -c 'apt-get install -y -qq --no-install-recommends systemd dbus openssl >/dev/null'
+  root=$(buildah mount "$container")
+  cp source/scripts/check_unit.sh "$root/"
+  timeout 120 systemd-nspawn --quiet --directory "$root" --private-network --register=no --keep-unit --console=pipe \
+    --boot -- systemd.run=/check_unit.sh systemd.run_success_action=poweroff systemd.run_failure_action=poweroff </dev/null
+  cat "$root/check_unit.log"
+  grep -qx "The unit works." "$root/check_unit.log"
+  buildah rm "$container" >/dev/null
+}
+
+for release; do
+  bootstrap "$release"
+  check_source
+  check_package
+done
 
 echo "== The image"
-git -c safe.directory='*' clone --quiet "$checkout" source
-buildah build --quiet --build-arg BASE=base --build-arg BUILDER=base --tag adrank source
+# This machine's micromamba, and the authorities that it trusts, stand in for the published image.
+container=$(buildah from base)
+buildah copy --quiet "$container" "$micromamba" /usr/local/bin/micromamba
+buildah copy --quiet "$container" /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+buildah commit --quiet --rm "$container" micromamba
+buildah build --quiet --build-arg BASE=base --build-arg BUILDER=base --build-arg MICROMAMBA=micromamba --tag adrank source
 container=$(buildah from adrank)
 [[ $(buildah run "$container" id -u) != 0 ]]
-buildah run "$container" sh -c "$(<job.sh)"
+buildah run "$container" sh -c "$(<job.sh)"'
+  duckdb -c "COPY (FROM \"logs/clicks.csv\") TO \"clicks.parquet\""
+  adrank fit --clicks clicks.parquet --out parquet.bin >/dev/null
+  ls /usr/share/adrank/notices/libjs-chart.js /opt/duckdb/notices/*'
 
 echo "== CMake projects"
 cmake --install "$checkout/build" --prefix installed >/dev/null

@@ -10,17 +10,30 @@ pack() {
 
 serves() {
   sleep 2
-  adrank call rank --ad a1,500000,0.02 | grep "model_version.*$1"
+  adrank call rank --tls-ca /etc/adrank/tls.crt --ad a1,500000,0.02 | grep "model_version.*$1"
 }
 
-mkdir -p /var/lib/adrank
+# Writes a new certificate, as a renewal would. From then on the client trusts no other.
+certify() {
+  openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 \
+    -out /tmp/tls.crt -keyout /tmp/tls.key 2>/dev/null
+  install -o adrank -m 0400 /tmp/tls.crt /tmp/tls.key /etc/adrank/
+}
+
+mkdir -p /var/lib/adrank /etc/adrank
 pack v1
-echo 'ADRANK_OPTIONS="--poll-seconds 3600 --decision-log /var/log/adrank"' >/etc/default/adrank-server
+certify
+echo 'ADRANK_OPTIONS="--poll-seconds 3600 --decision-log /var/log/adrank --decision-log-sample 1 \
+  --tls-cert /etc/adrank/tls.crt --tls-key /etc/adrank/tls.key"' >/etc/default/adrank-server
 systemctl enable --now adrank-server
 serves v1
 pack v2
+certify
 systemctl reload adrank-server
 serves v2
+useradd --groups adrank analyst
+runuser -u analyst -- sh -c 'grep v1 /var/log/adrank/*.csv'
+if runuser -u analyst -- cat /etc/adrank/tls.key; then exit 1; fi
 systemctl stop adrank-server
 systemctl show adrank-server --property Result | grep success
 echo "The unit works."

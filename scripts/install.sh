@@ -36,8 +36,11 @@ need_prometheus() {
   if [[ ! -x $folder/usr/bin/promtool ]] && command -v apt-get >/dev/null; then
     mkdir -p "$folder"
     as_root apt-get update -qq
-    (cd "$folder" && apt-get download -qq -o APT::Sandbox::User=root prometheus &&
-      dpkg -x prometheus_*.deb . && rm prometheus_*.deb)
+    local packages=(prometheus)
+    # From Debian 13, promtool is a package of its own.
+    if [[ $(apt-cache show promtool 2>/dev/null) ]]; then packages+=(promtool); fi
+    (cd "$folder" && apt-get download -qq -o APT::Sandbox::User=root "${packages[@]}" &&
+      for file in *.deb; do dpkg -x "$file" . && rm "$file"; done)
   fi
   PATH=$folder/usr/bin:$PATH
 }

@@ -78,6 +78,51 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.instance }} refuses its {{ $labels.file }} file'
+      - alert: AdrankServingFromArchive
+        expr: adrank_model_from_archive == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} could not use its model file, and started on an archived model'
+      - alert: AdrankRolledBack
+        expr: adrank_model_rolled_back == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} would serve a rejected model after a restart'
+      - alert: AdrankReloadStuck
+        expr: |
+          time() - adrank_last_poll_timestamp_seconds
+            - ignoring (file) group_left adrank_poll_interval_seconds > 120
+        for: 3m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} is stuck reading its {{ $labels.file }} file'
+      - alert: AdrankWorkerStuck
+        expr: max by (job, instance) (adrank_worker_silence_seconds) > 5
+        labels: {severity: critical}
+        annotations:
+          summary: 'A worker of {{ $labels.instance }} has stopped answering'
+      - alert: AdrankLogLinesDropped
+        expr: increase(adrank_log_lines_dropped_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: 'The standard error of {{ $labels.instance }} does not take its log'
+      - alert: AdrankDecisionLogLosing
+        expr: rate(adrank_logged_auctions_total{result="dropped"}[5m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The decision log of {{ $labels.instance }} is losing auctions'
+      - alert: AdrankDwellNotBelieved
+        # Some apps stay so for good, so only a rise alerts, and for a day.
+        expr: |
+          max by (job, cause) (adrank_model_cannot_tell_apps)
+            - min by (job, cause) (min_over_time(adrank_model_cannot_tell_apps[1d])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The fit no longer believes the dwell of some apps: {{ $labels.cause }}'
       - alert: AdrankVersionsDiffer
         expr: count by (job) (count by (job, version, policy_version) (adrank_model_info)) > 1
         for: 10m

@@ -83,6 +83,62 @@ tests:
           - exp_labels: {job: bad, instance: a, file: certificate, severity: warning}
             exp_annotations: {summary: The certificate of a runs out within 7 days}
 
+  - name: incidents
+    interval: 1m
+    input_series:
+      - {series: 'adrank_model_from_archive{job="bad",instance="a"}', values: 1x30}
+      - {series: 'adrank_model_from_archive{job="good",instance="b"}', values: 0x23 1 0x5}
+      - {series: 'adrank_model_rolled_back{job="bad",instance="a"}', values: 1x30}
+      - {series: 'adrank_model_rolled_back{job="good",instance="b"}', values: 0x20 1x9}
+      - {series: 'adrank_last_poll_timestamp_seconds{job="bad",instance="a",file="model"}', values: 0+60x10 600x19}
+      - {series: 'adrank_last_poll_timestamp_seconds{job="good",instance="b",file="model"}', values: 0x30}
+      - {series: 'adrank_poll_interval_seconds{job="bad",instance="a"}', values: 1x30}
+      - {series: 'adrank_poll_interval_seconds{job="good",instance="b"}', values: 3600x30}
+      - {series: 'adrank_worker_silence_seconds{job="bad",instance="a",worker="0"}', values: 0+60x30}
+      - {series: 'adrank_worker_silence_seconds{job="good",instance="b",worker="0"}', values: 0.1x30}
+      - {series: 'adrank_log_lines_dropped_total{job="bad",instance="a"}', values: 0x20 7x9}
+      - {series: 'adrank_log_lines_dropped_total{job="good",instance="b"}', values: 0 7x29}
+      - {series: 'adrank_logged_auctions_total{job="bad",instance="a",result="dropped"}', values: 0+10x30}
+      - {series: 'adrank_logged_auctions_total{job="good",instance="b",result="dropped"}', values: 0x20 5x9}
+      - {series: 'adrank_model_cannot_tell_apps{job="bad",instance="a",cause="POOR_FIT"}', values: 0x5 1x24}
+      - {series: 'adrank_model_cannot_tell_apps{job="good",instance="b",cause="POOR_FIT"}', values: 3x30}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: AdrankServingFromArchive
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, severity: warning}
+            exp_annotations: {summary: 'a could not use its model file, and started on an archived model'}
+      - eval_time: 25m
+        alertname: AdrankRolledBack
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, severity: warning}
+            exp_annotations: {summary: a would serve a rejected model after a restart}
+      - eval_time: 25m
+        alertname: AdrankReloadStuck
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, file: model, severity: warning}
+            exp_annotations: {summary: a is stuck reading its model file}
+      - eval_time: 25m
+        alertname: AdrankWorkerStuck
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, severity: critical}
+            exp_annotations: {summary: A worker of a has stopped answering}
+      - eval_time: 25m
+        alertname: AdrankLogLinesDropped
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, severity: warning}
+            exp_annotations: {summary: The standard error of a does not take its log}
+      - eval_time: 25m
+        alertname: AdrankDecisionLogLosing
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, result: dropped, severity: warning}
+            exp_annotations: {summary: The decision log of a is losing auctions}
+      - eval_time: 25m
+        alertname: AdrankDwellNotBelieved
+        exp_alerts:
+          - exp_labels: {job: bad, cause: POOR_FIT, severity: warning}
+            exp_annotations: {summary: 'The fit no longer believes the dwell of some apps: POOR_FIT'}
+
   - name: money
     interval: 1m
     input_series:

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from programs import ROOT, run
+from programs import BUILD, ROOT, run
 
 pytestmark = pytest.mark.slow
 
@@ -31,3 +31,10 @@ def test_an_active_conda_environment_supplies_no_library(tmp_path, conda):
 def test_a_prefix_that_is_asked_for_is_used(tmp_path, conda):
     message = configure(tmp_path / "build", f"-DCMAKE_PREFIX_PATH={conda}", ok=False)
     assert "the other Protobuf" in message
+
+
+def test_an_installation_carries_the_notices_of_the_libraries_inside_its_programs(tmp_path):
+    run("cmake", "--install", BUILD, "--component", "runtime", "--prefix", tmp_path)
+    notices = " ".join(path.name for path in (tmp_path / "share/adrank/notices").iterdir())
+    for library in ("boost", "chart.js", "cli11", "eigen", "hwy", "spdlog", "xxhash"):
+        assert library in notices

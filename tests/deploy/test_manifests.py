@@ -3,11 +3,16 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
+import sys
+import time
+from pathlib import Path
 
 import pytest
 import yaml
-from programs import ROOT, free_port, need, run, self_signed, wait_for
+from programs import ROOT, fetch, free_port, need, run, self_signed, wait_for
+from resolver import resolving
 
 pytestmark = pytest.mark.slow
 
@@ -152,8 +157,72 @@ def test_the_chart_refuses_to_leave_the_port_open_or_the_model_out():
     assert "exactly one" in render({"trustedNetwork": True}, ok=False)
 
 
+def rendered(values):
+    return {item["kind"]: item for item in yaml.safe_load_all(render(values))}
+
+
+def test_numbers_in_the_values_stay_as_they_were_written():
+    numbers = {"image": {"tag": 20270102}, "extraArgs": ["--decision-log-mib", 2_000_000]}
+    numbers["refit"] = VALUES["everything"]["refit"] | {"args": ["--model-version", 20270102]}
+    objects = rendered(VALUES["everything"] | numbers)
+    server = objects["Deployment"]["spec"]["template"]["spec"]["containers"][0]
+    assert (server["image"], server["args"][-1]) == ("adrank:20270102", "2000000")
+    job = objects["CronJob"]["spec"]["jobTemplate"]["spec"]
+    assert job["template"]["spec"]["initContainers"][0]["args"][-1] == "20270102"
+    assert 0 < job["activeDeadlineSeconds"] < 86400
+    assert "in quotes" in render(VALUES["mesh"] | {"image": {"tag": 1.10}}, ok=False)
+
+
+def test_the_charts_probes_are_pages_that_the_server_has(serve, model):
+    container = rendered(VALUES["mesh"])["Deployment"]["spec"]["template"]["spec"]["containers"][0]
+    paths = [container[f"{kind}Probe"]["httpGet"]["path"] for kind in ("readiness", "liveness")]
+    address = serve(model).addresses["metrics"]
+    assert paths == ["/readyz", "/healthz"]
+    assert [fetch(f"http://{address}{path}") for path in paths] == ["ok\n", "ok\n"]
+
+
+@pytest.mark.parametrize("paced", [True, False])
+def test_a_client_follows_a_rollout_to_new_addresses_only_if_it_is_paced(
+    serve, model, tmp_path, paced
+):
+    # The paced rollout runs 20 times as fast as the real one, and so do its client's look-ups.
+    speed = 20 if paced else 1
+    pause = rendered(VALUES["mesh"])["Deployment"]["spec"]["minReadySeconds"] / speed * paced
+    port, hosts, replicas = free_port(), tmp_path / "hosts", {}
+
+    def announce():
+        (tmp_path / "next").write_text("".join(f"127.0.0.{i} fleet\n" for i in replicas))
+        # The resolver notices only a new mtime, in whole seconds.
+        os.utime(tmp_path / "next", (0, 100 * max(replicas) + min(replicas)))
+        (tmp_path / "next").rename(hosts)
+
+    def start(i):
+        replicas[i] = serve(model, "--listen", f"127.0.0.{i}:{port}", "--grace-seconds", 3 / 20)
+        announce()
+
+    for i in (2, 3, 4):
+        start(i)
+    command = [sys.executable, Path(__file__).with_name("steady_client.py"), f"fleet:{port}"]
+    with subprocess.Popen(
+        [*command, str(30 / speed)],
+        env=resolving(hosts) | {"PYTHONPATH": str(ROOT / "tests/support")},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as client:
+        assert client.stdout.readline() == "calling\n"
+        for i in (2, 3, 4):
+            start(i + 3)
+            time.sleep(pause)
+            old = replicas.pop(i)
+            announce()
+            old.stop(signal.SIGTERM)
+        counts = json.loads(client.communicate("", timeout=60)[0])
+    assert (counts["failed"] == 0) == paced, counts
+
+
 def test_the_server_starts_with_the_charts_arguments_and_policy(serve, model, tmp_path):
-    objects = {item["kind"]: item for item in yaml.safe_load_all(render(VALUES["everything"]))}
+    objects = rendered(VALUES["everything"])
     files = {
         "/policy/policy.json": objects["ConfigMap"]["data"]["policy.json"],
         "/secrets/admin/token": "t" * 32,

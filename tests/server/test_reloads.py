@@ -10,6 +10,7 @@ import struct
 
 import pytest
 from programs import adrank, free_port, pack, wait_for
+from resolver import resolving
 from serving import admin_api, api, auction, click, failure, under_load
 
 FAILURES = 'adrank_reloads_total{file="model",result="failure"}'
@@ -183,12 +184,7 @@ def test_admin_calls_reach_every_replica_behind_a_name(serve, model, tmp_path):
     ]
     hosts = tmp_path / "hosts"
     hosts.write_text("127.0.0.2 fleet\n127.0.0.3 fleet\n")
-    resolver = os.environ | {
-        "LD_PRELOAD": "libnss_wrapper.so",
-        "NSS_WRAPPER_HOSTS": str(hosts),
-        "NSS_WRAPPER_DISABLE_DEEPBIND": "1",
-        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
-    }
+    resolver = resolving(hosts)
     pack(model, "v2")
     replies = adrank("call", "reload", "--server", f"fleet:{port}", env=resolver)
     assert [

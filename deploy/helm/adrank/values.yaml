@@ -44,6 +44,9 @@ autoscaling:
   maxReplicas: 20
   targetCpuPercent: 60
 maxUnavailable: 1
+# How long a new replica runs before a rollout stops an old one. A gRPC client looks a name up at
+# most every 30 seconds, so a quicker rollout can replace every address that it knows.
+rolloutPauseSeconds: 35
 
 serviceMonitor:
   enabled: false  # Needs the Prometheus Operator.
@@ -54,6 +57,7 @@ serviceMonitor:
 refit:
   enabled: false
   schedule: '17 3 * * *'
+  deadlineSeconds: 14400  # A job that hangs is ended then, or it would block all later ones.
   logsPersistentVolumeClaim: ''  # Mounted at /logs.
   args: [--clicks, /logs/clicks, --previous, /models/model.bin]
   resources:

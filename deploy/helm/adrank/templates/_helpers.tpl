@@ -33,8 +33,18 @@ securityContext:
 {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}}
 {{- end }}
 
+{{- /* A value as text. Helm reads a bare number as a float, and would print 20270102 as 2.0270102e+07. */}}
+{{- define "adrank.text" -}}
+{{ ternary (toJson .) (toString .) (kindIs "float64" .) }}
+{{- end }}
+
 {{- define "adrank.container" -}}
-image: {{ printf "%s:%v" .Values.image.repository (default .Chart.AppVersion .Values.image.tag) | quote }}
+{{- $tag := include "adrank.text" (default .Chart.AppVersion .Values.image.tag) }}
+{{- /* Once YAML has read them, 1.10 is 1.1 and 2.0 is 2, and very long numbers are rounded. */}}
+{{- if and (kindIs "float64" .Values.image.tag) (not (regexMatch "^[0-9]{3,15}$" $tag)) }}
+{{- fail "put image.tag in quotes: as a number it may have lost digits" }}
+{{- end -}}
+image: {{ printf "%s:%s" .Values.image.repository $tag | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 securityContext: {{ include "adrank.securityContext" . }}
 {{- end }}

@@ -18,6 +18,7 @@ spec:
   {{- if not .Values.autoscaling.enabled }}
   replicas: {{ .Values.replicas }}
   {{- end }}
+  minReadySeconds: {{ int .Values.rolloutPauseSeconds }}
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   selector:
@@ -64,23 +65,21 @@ spec:
             - --billing-key-file=/secrets/billing/keys
             {{- end }}
             {{- range .Values.extraArgs }}
-            - {{ quote . }}
+            - {{ include "adrank.text" . | quote }}
             {{- end }}
           ports:
             - {name: grpc, containerPort: 50051}
             - {name: grpc-admin, containerPort: 50052}
             - {name: metrics, containerPort: 9464}
-          {{- /* The kubelet's gRPC probe cannot speak TLS. */}}
-          {{- $probe := ternary "httpGet: {path: /healthz, port: metrics}" "grpc: {port: 50051}" (not (empty $secrets.tls)) }}
           startupProbe:
-            {{ $probe }}
+            httpGet: {path: /readyz, port: metrics}
             periodSeconds: 1
             failureThreshold: 120
           readinessProbe:
-            {{ $probe }}
+            httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
           livenessProbe:
-            {{ $probe }}
+            httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
             failureThreshold: 6
           resources: {{ toJson .Values.resources }}

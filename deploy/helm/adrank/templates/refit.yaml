@@ -9,6 +9,7 @@ spec:
   jobTemplate:
     spec:
       backoffLimit: 0  # A model that publish refuses would be refused again.
+      activeDeadlineSeconds: {{ int .Values.refit.deadlineSeconds }}
       template:
         spec:
           {{- include "adrank.pod" . | nindent 10 }}
@@ -17,7 +18,10 @@ spec:
             - name: fit
               {{- include "adrank.container" . | nindent 14 }}
               command: [adrank, fit, --out, /tmp/model.bin]
-              args: {{ toStrings .Values.refit.args | toJson }}
+              args:
+                {{- range .Values.refit.args }}
+                - {{ include "adrank.text" . | quote }}
+                {{- end }}
               resources: {{ toJson .Values.refit.resources }}
               volumeMounts:
                 - {name: scratch, mountPath: /tmp}

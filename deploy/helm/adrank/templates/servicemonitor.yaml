@@ -4,7 +4,7 @@ kind: ServiceMonitor
 metadata:
   {{- include "adrank.metadata" . | nindent 2 }}
     {{- range $name, $value := .Values.serviceMonitor.labels }}
-    {{ quote $name }}: {{ quote $value }}
+    {{ quote $name }}: {{ include "adrank.text" $value | quote }}
     {{- end }}
 spec:
   selector:
