@@ -3,29 +3,32 @@
 tests/server/test_soak.py is the other half of `./dev bench soak`.
 """
 
+import contextlib
+import re
+import signal
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from harness import BUILD, Figures, heading, interleave, row
-from rpc import Server, adrank, load, shape, swap_model, write
+from rpc import SERVER_CPU, Server, adrank, load, shape, swap_model, write
+
+# Dear for the server and cheap for the load generator, which has to outrun it.
+WIDE_BAND = '--settings {"tau":0.99,"slot_count":3}'
 
 
-def reload_next(server: Server, models: list[Path], live: Path) -> float:
-    """Returns the seconds that it took."""
-    swap_model(models, live)
-    start = time.monotonic()
-    address = f"127.0.0.1:{server.ports['admin']}"
-    subprocess.run(
-        [BUILD / "bin/adrank", "call", "reload", "--server", address],
-        check=True,
-        capture_output=True,
-    )
-    return time.monotonic() - start
+@contextlib.contextmanager
+def spinning() -> Iterator[None]:
+    with subprocess.Popen(["taskset", "-c", SERVER_CPU, "sh", "-c", "while :; do :; done"]) as hog:
+        try:
+            yield
+        finally:
+            hog.kill()
 
 
 def three_models(folder: Path) -> list[Path]:
@@ -33,14 +36,19 @@ def three_models(folder: Path) -> list[Path]:
     return [write(folder, "model", f"--ads {200_000 + i}") for i in range(3)]
 
 
+def loaded_at(server: Server) -> float:
+    pattern = r"(?m)^adrank_model_loaded_timestamp_seconds (.*)"
+    return float(re.findall(pattern, server.metrics_page())[0])
+
+
 def saturated(folder: Path) -> bool:
     heading(
-        "Reloading a 200,000-ad model again and again on a saturated core",
+        "Reloading a 200,000-ad model once in a second on a saturated core",
         [
-            "Candidates × connections × calls",
-            "Slowest reload, s",
+            "Saturated by",
+            "Reload, s",
             "p99, µs",
-            "With reloads",
+            "With a reload",
             "Ratio",
         ],
     )
@@ -50,26 +58,38 @@ def saturated(folder: Path) -> bool:
     with adrank(live, "--poll-seconds=3600") as server, ThreadPoolExecutor(1) as pool:
 
         def run(work: str, reloading: bool) -> Figures:
-            traffic = pool.submit(load, server, work, 2)
-            seconds = [0.0]
-            while reloading and not traffic.done():
-                seconds.append(reload_next(server, models, live))
-            return traffic.result() | {"reload_s": max(seconds)}
+            traffic = pool.submit(load, server, work, 1)
+            if not reloading:
+                return traffic.result()
+            # A signal, and a look at the metrics afterwards, take no CPU from the two cores.
+            time.sleep(0.25)
+            swap_model(models, live)
+            start = time.time()
+            server.process.send_signal(signal.SIGHUP)
+            figures = traffic.result()
+            while (loaded := loaded_at(server)) < start:
+                time.sleep(0.05)
+            return figures | {"reload_s": loaded - start}
 
-        for numbers in ((100, 64, 1), (100, 4, 64), (1000, 1, 64)):
-            work = shape(*numbers)
-            quiet, busy = interleave(
-                {"quiet": partial(run, work, False), "busy": partial(run, work, True)}
-            ).values()
+        for name, work, hog in (
+            ("256 calls in flight, of 100 candidates", shape(100, 4, 64), False),
+            ("16 calls in flight, of 1,000 in the band", f"{shape(1000, 2, 8)} {WIDE_BAND}", False),
+            ("Another process, beside 20,000 calls a second", "--rate 20000", True),
+        ):
+            with spinning() if hog else contextlib.nullcontext():
+                quiet, busy = interleave(
+                    {"quiet": partial(run, work, False), "busy": partial(run, work, True)}
+                ).values()
             ratio = busy["p99_us"] / quiet["p99_us"]
             row(
-                " × ".join(map(str, numbers)),
+                name,
                 f"{busy['reload_s']:.2f}",
                 f"{quiet['p99_us']:.0f}",
                 f"{busy['p99_us']:.0f}",
                 f"{ratio:.2f}×",
             )
-            held_up &= ratio <= 1.2 and busy["reload_s"] < 1.5
+            # A reload that took longer ended after the load did.
+            held_up &= ratio <= 1.2 and busy["reload_s"] < 0.75
     return held_up
 
 
@@ -87,7 +107,10 @@ def reloads(folder: Path) -> bool:
                 if traffic.done():
                     traffic.result()  # Raises if a call failed.
                     traffic = pool.submit(load, server, "--rate 20000", 2)
-                reload_next(server, models, live)
+                swap_model(models, live)
+                address = f"127.0.0.1:{server.ports['admin']}"
+                command = [str(BUILD / "bin/adrank"), "call", "reload", "--server", address]
+                subprocess.run(command, check=True, capture_output=True)
                 resident.append(server.resident_mib())
             highest.append(max(resident))
             row(f"{100 * hundred + 1} to {100 * hundred + 100}", f"{highest[-1]:.0f}")
