@@ -193,7 +193,8 @@ def h2load_table(folder: Path) -> None:
     model, frame = write(folder, "model"), write(folder, "frame")
     command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -out cert -keyout key"
     subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-    for scheme, identity in (("http", []), ("https", [folder / "cert", folder / "key"])):
+    identities: dict[str, list[Path]] = {"http": [], "https": [folder / "cert", folder / "key"]}
+    for scheme, identity in identities.items():
         flags = [f"--tls-{path.name}={path}" for path in identity]
         with adrank(model, *flags) as ours, serve(go_server(), *identity) as go:
             for connections, in_flight in ((64, 1), (1, 64)):

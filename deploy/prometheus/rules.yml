@@ -52,17 +52,40 @@ groups:
         annotations:
           summary: Bill is refusing clicks
       - alert: AdrankSlow
-        expr: job_rpc:adrank_request_duration_seconds:p99_rate5m{rpc="Rank"} > 0.001
+        expr: job_rpc:adrank_request_duration_seconds:p99_rate5m{rpc="Rank"} > 0.002
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: One Rank in a hundred takes over 1 ms to handle
+          summary: One Rank in a hundred takes over 2 ms
       - alert: AdrankSaturated
         expr: job_instance:adrank_worker_busy:ratio_rate5m > 0.85
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: 'The workers of {{ $labels.instance }} are nearly always busy'
+      - alert: AdrankShedding
+        expr: |
+          sum by (job, instance, cause)
+            (rate(adrank_refused_calls_total{cause=~"overload|memory"}[5m])) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} is refusing calls: {{ $labels.cause }}'
+      - alert: AdrankConnectionsNearLimit
+        expr: |
+          sum by (job, instance) (adrank_connections)
+            / sum by (job, instance) (adrank_connections_limit) > 0.8
+          or sum by (job, instance) (rate(adrank_accept_failures_total[5m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} can take few or no more connections'
+      - alert: AdrankConnectionsDropped
+        expr: sum by (job, cause) (rate(adrank_dropped_connections_total[5m])) > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Clients are being cut off: {{ $labels.cause }}'
       - alert: AdrankModelStale
         # A model from logs without dates has no age, so the time since it was loaded stands in.
         expr: |

@@ -5,6 +5,40 @@ evaluation_interval: 1m
 group_eval_order: [adrank.records, adrank.alerts]
 
 tests:
+  - name: connections
+    interval: 1m
+    input_series:
+      - {series: 'adrank_refused_calls_total{job="bad",instance="a",cause="overload"}', values: 0+600x30}
+      - {series: 'adrank_refused_calls_total{job="good",instance="b",cause="overload"}', values: 0+6x30}
+      - {series: 'adrank_refused_calls_total{job="good",instance="b",cause="protocol"}', values: 0+600x30}
+      - {series: 'adrank_connections{job="bad",instance="a",worker="0"}', values: 45x30}
+      - {series: 'adrank_connections{job="bad",instance="a",worker="1"}', values: 45x30}
+      - {series: 'adrank_connections_limit{job="bad",instance="a"}', values: 100x30}
+      - {series: 'adrank_connections{job="good",instance="b",worker="0"}', values: 70x30}
+      - {series: 'adrank_connections_limit{job="good",instance="b"}', values: 100x30}
+      - {series: 'adrank_accept_failures_total{job="bad",instance="c"}', values: 0+5x30}
+      - {series: 'adrank_accept_failures_total{job="good",instance="b"}', values: 5x30}
+      - {series: 'adrank_dropped_connections_total{job="bad",cause="tls"}', values: 0+60x30}
+      - {series: 'adrank_dropped_connections_total{job="good",cause="timeout"}', values: 0+1x30}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: AdrankShedding
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, cause: overload, severity: warning}
+            exp_annotations: {summary: 'a is refusing calls: overload'}
+      - eval_time: 25m
+        alertname: AdrankConnectionsNearLimit
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, severity: warning}
+            exp_annotations: {summary: a can take few or no more connections}
+          - exp_labels: {job: bad, instance: c, severity: warning}
+            exp_annotations: {summary: c can take few or no more connections}
+      - eval_time: 25m
+        alertname: AdrankConnectionsDropped
+        exp_alerts:
+          - exp_labels: {job: bad, cause: tls, severity: warning}
+            exp_annotations: {summary: 'Clients are being cut off: tls'}
+
   - name: requests
     interval: 1m
     input_series:
@@ -14,10 +48,10 @@ tests:
       - {series: 'adrank_requests_total{job="good",rpc="Rank",code="INVALID_ARGUMENT"}', values: 0+1x30}
       - {series: 'adrank_item_errors_total{job="bad",rpc="Bill"}', values: 0+1x30}
       - {series: 'adrank_item_errors_total{job="good",rpc="Bill"}', values: 0x10 1x20}
-      - {series: 'adrank_request_duration_seconds_bucket{job="bad",rpc="Rank",le="0.001"}', values: 0+90x30}
-      - {series: 'adrank_request_duration_seconds_bucket{job="bad",rpc="Rank",le="0.002"}', values: 0+100x30}
+      - {series: 'adrank_request_duration_seconds_bucket{job="bad",rpc="Rank",le="0.002"}', values: 0+90x30}
+      - {series: 'adrank_request_duration_seconds_bucket{job="bad",rpc="Rank",le="0.005"}', values: 0+100x30}
       - {series: 'adrank_request_duration_seconds_bucket{job="bad",rpc="Rank",le="+Inf"}', values: 0+100x30}
-      - {series: 'adrank_request_duration_seconds_bucket{job="good",rpc="Rank",le="0.001"}', values: 0+100x30}
+      - {series: 'adrank_request_duration_seconds_bucket{job="good",rpc="Rank",le="0.002"}', values: 0+100x30}
       - {series: 'adrank_request_duration_seconds_bucket{job="good",rpc="Rank",le="+Inf"}', values: 0+100x30}
       - {series: 'adrank_worker_busy_seconds_total{job="bad",instance="a",worker="0"}', values: 0+57x30}
       - {series: 'adrank_worker_busy_seconds_total{job="good",instance="b",worker="0"}', values: 0+30x30}
@@ -36,7 +70,7 @@ tests:
         alertname: AdrankSlow
         exp_alerts:
           - exp_labels: {job: bad, rpc: Rank, severity: warning}
-            exp_annotations: {summary: One Rank in a hundred takes over 1 ms to handle}
+            exp_annotations: {summary: One Rank in a hundred takes over 2 ms}
       - eval_time: 25m
         alertname: AdrankSaturated
         exp_alerts:

@@ -17,6 +17,11 @@ constexpr size_t kWriteBytes = 128 << 10;
 // While calls are being shed, one read for each call answered would not keep up with the client,
 // and calls would grow old in the socket, where nothing knows their age.
 constexpr int kReadsWhileShedding = 8;
+// A read and a write for each refusal would leave little time for answers. So a connection that is
+// being shed pauses between reads, for this long for each connection in line, and the refusals of
+// one pause share their system calls.
+constexpr Duration kPauseWhileShedding = 150us;
+constexpr Duration kLongestPause = 5ms;
 
 // A client that has been silent for this long is pinged.
 constexpr Duration kKeepalive = 60s;
@@ -59,6 +64,7 @@ Connection::Connection(Worker& worker, Descriptor socket, Duration lifetime)
 }
 
 void Connection::OnReadable() {
+  if (in_line_[kShortTurn] && state_.now < next_read_) return;
   const bool in_handshake = worker_.uses_tls() && (tls_ == nullptr || !tls_->established());
   if (in_handshake && !worker_.TakeHandshakeTurn()) return;
   for (int reads = 1; ReadOnce() && reads < kReadsWhileShedding; ++reads) {
@@ -101,7 +107,11 @@ bool Connection::ReadOnce() {
     Close(kBadHttp2);
     return false;
   }
-  return session_->shed_count() > shed_before && size == std::ssize(buffers.input);
+  if (session_->shed_count() == shed_before) return false;
+  if (size == std::ssize(buffers.input)) return true;
+  next_read_ =
+      state_.now + std::min(kLongestPause, kPauseWhileShedding * state_.contenders[kShortLane]);
+  return false;
 }
 
 void Connection::Flush() {

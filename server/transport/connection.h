@@ -18,7 +18,7 @@ class Worker;
 
 // It belongs to its worker's thread. A peer that has sent nothing costs only this object: TLS and
 // the session are made when its first bytes come.
-class Connection : public std::enable_shared_from_this<Connection> {
+class Connection {
  public:
   Connection(Worker& worker, Descriptor socket, Duration lifetime);
 
@@ -72,6 +72,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const Instant opened_;
   const Instant retire_at_;
   Instant last_heard_;
+  Instant next_read_;  // See kPauseWhileShedding.
   bool pinged_ = false;
   std::optional<Instant> retired_;
   std::optional<Instant> done_;
