@@ -79,7 +79,7 @@ void AddPack(Command model) {
   };
   const auto flags = std::make_shared<Flags>();
   Command command = model.Subcommand("pack", "Make a model file from its JSON form");
-  command.Add("json", flags->json, "A JSON file, or - for standard input").Required();
+  command.Add("source", flags->json, "A JSON file, or - for standard input").Required();
   command
       .Add("--history-from", flags->history_from,
            "A model whose history to keep for the next fit; the JSON form has none")
