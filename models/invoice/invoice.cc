@@ -21,6 +21,7 @@ enum class Source : uint8_t { kLog, kApp, kAd };
 struct Job {
   Job(const Snapshot& snapshot, const InvoiceOptions& options)
       : snapshot(snapshot), options(options) {
+    columns.schema.keeps_other_columns = options.keep_columns;
     if (!options.explain_click_id.empty()) columns.schema.required.push_back({columns.click_id});
     for (const std::string& name : options.group_by) {
       const std::string key = ColumnKey(name);

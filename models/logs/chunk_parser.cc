@@ -59,6 +59,7 @@ RowCounts ChunkParser::Parse(std::string_view text, int64_t first_line, RowSink&
     row_.record_ = &record;
     row_.raw_ = {};
     row_.fate_ = Row::Fate::kUsed;
+    row_.error_.clear();
     row_.negative_dwell_ = false;
     if (record.text.size() > kMaxRecordBytes) {
       row_.Fail("the row is past the limit of 1 MiB");
@@ -86,10 +87,11 @@ ChunkParser::Weight ChunkParser::ReadWeight() {
 
 void ChunkParser::Count(Weight weight, RowCounts& counts) const {
   // A row whose weight is itself bad still counts.
-  const int64_t rows = std::max<int64_t>(weight.rows, 1);
+  int64_t rows = std::max<int64_t>(weight.rows, 1);
   counts.rows += rows + weight.merged;
-  // The rows that were merged into a bad one have its values, and are as bad.
-  (row_.fate_ == Row::Fate::kBad ? counts.bad : counts.merged) += weight.merged;
+  // The reader merges only sound rows. Those that a query merged into another kind share its fate.
+  const bool sound = row_.error_.empty() && row_.fate_ != Row::Fate::kTotal;
+  (sound ? counts.merged : rows) += weight.merged;
   switch (row_.fate_) {
     case Row::Fate::kUsed:
       counts.used += rows;

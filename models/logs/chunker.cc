@@ -81,7 +81,7 @@ absl::Status Chunker::OpenParquet() {
   if (tables_.empty()) {
     const std::span<const LogFile> run(files_.begin(),
                                        std::ranges::find_if_not(files_, &LogFile::is_parquet));
-    ADRANK_ASSIGN_OR_RETURN(const auto tables, PlanParquet(run, schema_, options_.columns));
+    ADRANK_ASSIGN_OR_RETURN(const auto tables, PlanParquet(run, schema_, options_));
     tables_.assign(tables.begin(), tables.end());
   }
   const ParquetTable table = std::move(tables_.front());
@@ -95,10 +95,10 @@ absl::Status Chunker::OpenParquet() {
   RecordReader reader(head, dialect);
   const Record& header = reader.Next();
   dialect.field_count = header.fields.size();
-  Layout layout = {MatchColumns({header.fields.begin(), header.fields.end()}, {}, schema_,
-                                table.has_our_names ? ColumnMap() : options_.columns),
-                   table.name + ", as duckdb gives it", dialect, ""};
-  layout.similar = table.columns.similar;
+  Layout layout = {
+      MatchColumns({header.fields.begin(), header.fields.end()}, {}, schema_, options_.columns),
+      table.name + ", as duckdb gives it", dialect, ""};
+  layout.similar = table.similar_columns;
   layout.header_bytes = reader.offset();
   layout.header_lines = header.lines;
   layout.typed_numbers = true;

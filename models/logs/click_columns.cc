@@ -34,6 +34,7 @@ ClickColumns::ClickColumns(Use use)
       converted(Declare(*this, "converted", {kOptional, kUnread, kUnread})),
       token(Declare(*this, "billing_token", {kUnread, kOptional, kUnread})),
       policy(Declare(*this, "policy", {kUnread, kOptional, kUnread})) {
+  schema.keeps_other_columns = use == Use::kLabel;
   if (click_id != kAbsent) schema.event_ids.push_back(click_id);
   if (token == kAbsent) return;
   // A winner's token names its click, and holds the app and the price.

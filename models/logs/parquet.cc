@@ -11,6 +11,7 @@
 #include "models/logs/duckdb.h"
 #include "models/logs/records.h"
 #include "models/logs/sql.h"
+#include "models/logs/values.h"
 
 namespace adrank {
 namespace {
@@ -103,26 +104,25 @@ absl::StatusOr<std::map<std::string, FieldTree>> ReadSchemas(std::span<const Log
 class TablePlanner {
  public:
   TablePlanner(std::span<const LogFile> files, const Fields& fields, const Schema& schema,
-               const ColumnMap& map)
-      : files_(files), fields_(fields), schema_(schema), map_(map) {
+               const LogOptions& options)
+      : files_(files), fields_(fields), schema_(schema), options_(options) {
     std::vector<std::string> names;
     for (const Field& field : fields) names.push_back(field.name);
-    columns_ = MatchColumns(std::move(names), files.front().partitions, schema, map);
+    columns_ = MatchColumns(std::move(names), files.front().partitions, schema, options.columns);
   }
 
   absl::StatusOr<ParquetTable> Plan() {
     if (!columns_.missing.empty()) {
-      return MissingColumn(columns_.missing.front(), columns_, schema_, map_);
+      return MissingColumn(columns_.missing.front(), columns_, schema_, options_.columns);
     }
-    ADRANK_RETURN_IF_ERROR(AcceptColumns(columns_, schema_, map_));
+    ADRANK_RETURN_IF_ERROR(AcceptColumns(columns_, schema_, options_.columns));
     for (size_t position = 0; position < fields_.size(); ++position) {
       if (fields_[position].is_one_value || !IsRead(position)) continue;
       return Invalid(
           "column {} is a list, a map or a struct, not one value; a member is named as a.b",
           Printable(fields_[position].name));
     }
-    return ParquetTable{files_.size(), NameOf(files_), schema_.reduce ? Counts() : AllColumns(),
-                        schema_.reduce != nullptr, columns_};
+    return ParquetTable{files_.size(), NameOf(files_), Query(), columns_.similar};
   }
 
  private:
@@ -131,70 +131,61 @@ class TablePlanner {
   }
 
   // DuckDB's own hive_partitioning would let a folder outrank the file's column.
-  std::string ValueAt(size_t position) const {
-    if (position < fields_.size()) return fields_[position].expression;
+  std::string FolderValues(const std::string& name) const {
     std::vector<std::string> values;
     for (const LogFile& file : files_) {
-      const auto folder = std::ranges::find(file.partitions, columns_.names[position],
-                                            &Partitions::value_type::first);
-      values.push_back(SqlString(folder != file.partitions.end()
-                                     ? folder->second
-                                     : columns_.given_values[position - fields_.size()]));
+      values.push_back(SqlString(
+          std::ranges::find(file.partitions, name, &Partitions::value_type::first)->second));
     }
     return fmt::format("[{}][CAST(file.file_index AS BIGINT) + 1]", fmt::join(values, ", "));
   }
 
-  std::string Select(const std::vector<std::string>& columns) const {
+  // What the query gives for a column, or nothing.
+  std::string Selection(size_t position) const {
+    if (position >= fields_.size()) {
+      // A constant is left to the reader, like that of a CSV file.
+      const std::string& name = columns_.names[position];
+      const bool from_folder =
+          std::ranges::count(files_.front().partitions, name, &Partitions::value_type::first) > 0;
+      return from_folder ? FolderValues(name) : "";
+    }
+    const Field& field = fields_[position];
+    if (IsRead(position) || (schema_.keeps_other_columns && !field.is_nested))
+      return field.expression;
+    // Of any other text, the reader needs only what may mark a row of totals.
+    const bool is_text =
+        field.is_one_value && !field.is_nested && field.type.starts_with("BYTE_ARRAY");
+    if (!is_text || options_.total_rows == TotalRows::kKeep) return "";
+    return fmt::format("CASE WHEN regexp_matches(CAST({0} AS STRING), {1}) THEN {0} END",
+                       field.expression, SqlString(kTotalLabelPattern));
+  }
+
+  std::string Query() const {
+    std::vector<std::string> selected;
+    for (size_t position = 0; position < columns_.names.size(); ++position) {
+      const std::string value = Selection(position);
+      if (!value.empty()) selected.push_back(value + " AS " + SqlName(columns_.names[position]));
+    }
+    // A row whose only values are in the columns left out must not pass for an empty one.
+    if (!schema_.keeps_other_columns) selected.emplace_back("1 AS adrank_row");
     return fmt::format(
         "SELECT {} FROM read_parquet({}, binary_as_string = true, hive_partitioning = false) AS "
         "file",
-        fmt::join(columns, ", "), PathList(files_));
-  }
-
-  std::string AllColumns() const {
-    std::vector<std::string> selected;
-    for (size_t position = 0; position < columns_.names.size(); ++position) {
-      const bool is_own = position < fields_.size();
-      if (is_own && fields_[position].is_nested && !IsRead(position)) continue;
-      // A constant is left to the reader, like that of a CSV file.
-      if (!is_own && std::ranges::count(files_.front().partitions, columns_.names[position],
-                                        &Partitions::value_type::first) == 0) {
-        continue;
-      }
-      selected.push_back(ValueAt(position) + " AS " + SqlName(columns_.names[position]));
-    }
-    return Select(selected);
-  }
-
-  std::string Counts() const {
-    std::vector<std::string> names(schema_.columns.size());
-    std::vector<std::string> selected;
-    for (size_t column = 0; column < names.size(); ++column) {
-      if (columns_.positions[column] == kAbsent) continue;
-      names[column] = schema_.columns[column];
-      selected.push_back(ValueAt(columns_.positions[column]) + " AS " + SqlName(names[column]));
-    }
-    std::string rows = Select(selected);
-    // The rows of one event may be in different tables, so only the reader can merge them.
-    if (std::ranges::any_of(schema_.event_ids, [&](int id) { return !names[id].empty(); })) {
-      return rows;
-    }
-    // Where there is no query, the reader says what is wrong with the columns.
-    GroupQuery query(SqlEngine::kDuckDb, "(" + rows + ")", schema_, names);
-    return schema_.reduce(query).ok() ? query.ToString() : rows;
+        fmt::join(selected, ", "), PathList(files_));
   }
 
   std::span<const LogFile> files_;
   const Fields& fields_;
   const Schema& schema_;
-  const ColumnMap& map_;
+  const LogOptions& options_;
   Columns columns_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::vector<ParquetTable>> PlanParquet(std::span<const LogFile> files,
-                                                      const Schema& schema, const ColumnMap& map) {
+                                                      const Schema& schema,
+                                                      const LogOptions& options) {
   ADRANK_ASSIGN_OR_RETURN(auto trees, ReadSchemas(files));
   std::vector<ParquetTable> tables;
   while (!files.empty()) {
@@ -205,7 +196,7 @@ absl::StatusOr<std::vector<ParquetTable>> PlanParquet(std::span<const LogFile> f
              std::ranges::equal(file.partitions, files.front().partitions, {}, kName, kName);
     };
     const std::span<const LogFile> alike(files.begin(), std::ranges::find_if_not(files, is_alike));
-    absl::StatusOr<ParquetTable> table = TablePlanner(alike, fields, schema, map).Plan();
+    absl::StatusOr<ParquetTable> table = TablePlanner(alike, fields, schema, options).Plan();
     ADRANK_RETURN_IF_ERROR(At(NameOf(alike), table.status()));
     tables.push_back(*std::move(table));
     files = files.subspan(alike.size());

@@ -1,6 +1,7 @@
 // Parquet files as queries whose CSV output gives what the same rows would give as CSV files.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,13 +17,13 @@ struct ParquetTable {
   size_t file_count = 0;
   std::string name;  // For messages.
   std::string query;
-  // Whether the output has only the wanted columns, under our names, or the files' under theirs.
-  bool has_our_names = false;
-  Columns columns;  // The files'.
+  std::map<std::string, std::string> similar_columns;  // As in RowCounts.
 };
 
-// `files` are all Parquet. If the schema allows it, a query counts its rows.
+// `files` are all Parquet. The queries give rows and not counts: DuckDB writes them as fast as it
+// would group them, and then only the reader judges them.
 absl::StatusOr<std::vector<ParquetTable>> PlanParquet(std::span<const LogFile> files,
-                                                      const Schema& schema, const ColumnMap& map);
+                                                      const Schema& schema,
+                                                      const LogOptions& options);
 
 }  // namespace adrank

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 
 #include "core/base/text.h"
 
@@ -10,6 +12,23 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+// The first of `wanted` in `text` from `at` on, or the size of `text`. It looks at eight bytes at a
+// time: fields differ in length, so a loop over bytes would mispredict a branch for each.
+template <typename... Chars>
+size_t FindAny(std::string_view text, size_t at, Chars... wanted) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  // The lowest bit that this sets is the top one of the first byte of `word` that is zero.
+  const auto zeros = [](uint64_t word) { return (word - kOnes) & ~word & kOnes << 7; };
+  for (uint64_t word = 0; at + sizeof(word) <= text.size(); at += sizeof(word)) {
+    std::memcpy(&word, text.data() + at, sizeof(word));
+    const uint64_t found = (zeros(word ^ kOnes * static_cast<uint8_t>(wanted)) | ...);
+    if (found != 0) return at + std::countr_zero(found) / 8;
+  }
+  while (at < text.size() && ((text[at] != wanted) && ...)) ++at;
+  return at;
+}
 
 // Whether the character at `at` only says that the next one is plain text.
 bool IsEscape(std::string_view text, size_t at, Quotes quotes) {
@@ -28,7 +47,9 @@ bool Record::HasFields(size_t count) const {
 
 const Record& RecordReader::Next() {
   // Files that were joined end to end have a mark at the start of each.
-  while (text_.substr(at_).starts_with(kByteOrderMark)) at_ += kByteOrderMark.size();
+  while (!done() && text_[at_] == kByteOrderMark[0] &&
+         text_.substr(at_).starts_with(kByteOrderMark))
+    at_ += kByteOrderMark.size();
   if (!unescaped_.empty()) unescaped_.clear();
   Split(at_, dialect_.quotes, record_);
   if (record_.quoted && !(record_.lines == 1 && Fits(record_))) ChooseReading();
@@ -58,7 +79,7 @@ void RecordReader::Split(size_t start, Quotes quotes, Reading& reading) {
       }
       more = at < size && text[at] == separator;
     } else {
-      while (at < size && text[at] != separator && text[at] != newline) ++at;
+      at = FindAny({text, size}, at, separator, newline);
       more = at < size && text[at] == separator;
       size_t end = at;
       while (!more && end > field && text[end - 1] == '\r') --end;
@@ -77,18 +98,16 @@ size_t RecordReader::ReadQuotedField(size_t start, size_t open, Quotes quotes, R
   const std::string_view text = text_.substr(0, start + kMaxRecordBytes);
   bool has_escapes = false;
   size_t close = open + 1;
-  for (; close < text.size(); ++close) {
+  for (; (close = FindAny(text, close, '"', '\\', dialect_.newline)) < text.size(); ++close) {
     if (text[close] == dialect_.newline) {
       ++reading.lines;
       // It cannot fit any more, and reading on could take time that grows with the text's square.
       if (dialect_.field_count > 0 && reading.fields.size() >= dialect_.field_count) return kNone;
-    } else if (text[close] == '"' || text[close] == '\\') {
-      if (IsEscape(text, close, quotes)) {
-        has_escapes = true;
-        ++close;
-      } else if (text[close] == '"') {
-        break;
-      }
+    } else if (IsEscape(text, close, quotes)) {
+      has_escapes = true;
+      ++close;
+    } else if (text[close] == '"') {
+      break;
     }
   }
   size_t end = close + 1;

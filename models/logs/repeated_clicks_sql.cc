@@ -91,17 +91,22 @@ void MergeRepeatedClicks(const ClickColumns& columns, GroupQuery& query) {
       query.Let("agree", fmt::format("{}", fmt::join(agreements, "\n       AND ")));
   const std::string rows = query.Let("rows", window.Over("count", "*"));
   const std::string number = query.Let("number", window.RowNumber());
+  for (auto& [column, value] : merged) {
+    value = query.Let("all_" + columns.schema.columns[column], value);
+  }
   for (const auto& [column, value] : merged) {
-    const std::string together = query.Let("merged_" + columns.schema.columns[column], value);
-    query.Replace(column, fmt::format("CASE WHEN {} THEN CAST({} AS STRING) ELSE {} END", agree,
-                                      together, query.Text(column)));
+    query.Replace(column, query.Let("one_" + columns.schema.columns[column],
+                                    fmt::format("CASE WHEN {} THEN CAST({} AS STRING) ELSE {} END",
+                                                agree, value, query.Text(column))));
   }
   query.KeepOnly(fmt::format("{} = 1 OR NOT {}", number, agree));
   query.Replace(columns.schema.merged_rows,
                 fmt::format("CASE WHEN {} THEN {} - 1 ELSE 0 END", agree, rows));
-  query.Replace(columns.click_id,
+  query.Replace(
+      columns.click_id,
+      query.Let("unsettled_id",
                 fmt::format("CASE WHEN NOT {0} AND ({1} > 1 OR {2} LIKE '%+__') THEN {2} END",
-                            agree, rows, id));
+                            agree, rows, id)));
 }
 
 }  // namespace adrank

@@ -47,6 +47,8 @@ struct Schema {
   // The columns that name a row's event, such as click_id. Such a row is no total of other rows,
   // and a log that has one of them may be read twice, in order to merge the rows of one event.
   std::vector<int> event_ids = {};
+  // Whether the command passes the other columns on. If not, those of Parquet are not even read.
+  bool keeps_other_columns = false;
   Reduce reduce = {};
   int source_rows = kAbsent;
   int merged_rows = kAbsent;

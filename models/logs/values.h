@@ -38,7 +38,8 @@ bool IsAnonymousUser(std::string_view id);
 // Whether a cell is the label that a report gives its totals, such as "Total: Account".
 bool IsTotalLabel(std::string_view cell);
 
-// A quick test that nearly every other cell fails.
+// Two quick tests that every such label passes, and few other cells: for SQL, and for the reader.
+inline constexpr std::string_view kTotalLabelPattern = "(?i)^ *(total|grand total|subtotal|sum$)";
 inline bool MayBeTotalLabel(std::string_view cell) {
   if (cell.size() < 3) return false;
   const char first = static_cast<char>(cell.front() | ' ');  // In lower case.

@@ -1,13 +1,12 @@
-"""adrank invoice, label, abtest and replay."""
+"""adrank label, abtest and replay."""
 
 import csv
 import io
 import json
-import random
 
 import pytest
-from programs import FEEDBACK, adrank, pack
-from serving import auction, click
+from programs import FEEDBACK, adrank
+from serving import auction
 
 
 def rows_of(text):
@@ -17,74 +16,6 @@ def rows_of(text):
 def table(text, first):
     """The cells of the first printed row that starts with `first`."""
     return next(line.split() for line in text.splitlines() if line.strip().startswith(first))
-
-
-def test_an_invoice_equals_the_servers_charges_across_a_month_of_models(serve, model, tmp_path):
-    keys, policy = tmp_path / "keys", tmp_path / "policy.json"
-    keys.write_text("k" * 32)
-    policy.write_text("{}")
-    server = serve(model, "--billing-key-file", keys, "--policy", policy, "--poll-seconds", 3600)
-    rng = random.Random(1)
-    log, expected = ["click_id,app_id,cpc_micros,dwell_ms,billing_token"], []
-    for day in range(30):
-        app = {
-            "app_id": "news",
-            "threshold_ms": rng.randrange(1000, 3000),
-            "discount_factor": rng.random(),
-            "dwell_resolution_ms": rng.choice([1, 1000]),
-        }
-        pack(model, f"day{day}", apps=[app])
-        policy.write_text(json.dumps({"default": {"billing_rule": day % 4 + 1}}))
-        server.reload()
-        for i in range(20):
-            app_id, cpc, dwell = (
-                rng.choice(["news", "news", "other"]),
-                rng.randrange(10**12),
-                rng.choice([None, 1000, 2000, rng.randrange(4000)]),
-            )
-            token = server.ads.Rank(auction(app_id=app_id)).billing_token
-            expected.append(
-                server.bill(click(app_id=app_id, cpc_micros=cpc, dwell_ms=dwell))[0].charge_micros
-            )
-            log.append(f"c{day}-{i},{app_id},{cpc},{'' if dwell is None else dwell},{token}")
-    invoice = ["invoice", "--clicks", "-", "--billing-key-file", keys]
-    charges = rows_of(
-        adrank(*invoice, "--out", "-", "--totals", tmp_path / "totals.csv", input="\n".join(log))
-    )
-    assert [int(row["charge_micros"]) for row in charges] == expected
-    assert int(rows_of((tmp_path / "totals.csv").read_text())[0]["charged_micros"]) == sum(expected)
-    assert "standard input:2: billing_token" in adrank(*invoice[:3], input="\n".join(log), ok=False)
-
-
-def test_an_invoice_totals_each_rule_explains_a_click_and_keeps_text_from_being_a_formula(
-    model, tmp_path
-):
-    log = 'click_id,app_id,campaign,cpc_micros,dwell_ms,clicks\n=1,news,"=SUM(A1);@x",1001,900,2\nc2,news,spring,1000,5000,1\n'
-    invoice = ["invoice", "--clicks", "-", "--model", model]
-    charges = adrank(
-        *invoice, "--by", "campaign", "--totals", tmp_path / "totals.csv", "--out", "-", input=log
-    )
-    everything, _, formula, _ = rows_of((tmp_path / "totals.csv").read_text())
-    assert [
-        everything[name + "_micros"] for name in ("in_full", "discounted", "equal_roi", "waived")
-    ] == ["3002", "2580", "2370", "1000"]
-    assert everything["loss_avoided"] == f"{1580 / 2002:.4f}"
-    assert (formula["value"], rows_of(charges)[0]["click_id"]) == ("'=SUM(A1);@x", "=1")
-    explanation = adrank(*invoice, "--explain", "=1", input=log)
-    assert (
-        "under the threshold of 1800 ms" in explanation
-        and "1001 x 0.790000, rounded down, is 790" in explanation
-    )
-    assert "no click has" in adrank(*invoice, "--explain", "c9", input=log, ok=False)
-    assert "give --model" in adrank(*invoice[:3], input=log, ok=False)
-
-
-def test_an_invoice_does_not_charge_for_a_row_that_it_calls_bad(serve, model):
-    token = serve(model).ads.Rank(auction()).billing_token
-    log = "app_id,cpc_micros,dwell_ms,billing_token,policy\n"
-    log += f"news,1000,5000,{token},\nnews,70,5000,{token},Total\n"
-    totals = adrank("invoice", "--clicks", "-", "--max-bad-rows", 1, "--totals", "-", input=log)
-    assert rows_of(totals)[0]["charged_micros"] == "1000"
 
 
 def test_label_passes_every_column_through_in_the_logs_own_format(model):

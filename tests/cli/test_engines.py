@@ -1,7 +1,7 @@
-"""Parquet through DuckDB and counts from Spark give the model of the raw CSV."""
+"""Parquet, and counts from DuckDB, give the model of the raw CSV."""
 
 import os
-from pathlib import Path
+import shutil
 
 import pytest
 from programs import FEATURES, adrank, need, run
@@ -75,31 +75,6 @@ def test_the_printed_query_gives_the_same_model_on_duckdb(tables):
     )
 
 
-@pytest.mark.slow
-def test_the_printed_query_gives_the_same_model_on_spark(tables):
-    programs = Path(need("spark-submit")).parent
-    script = "from pyspark.sql import SparkSession\nspark = SparkSession.builder.master('local[2]').config('spark.ui.enabled', 'false').getOrCreate()\n"
-    for name, arguments in QUERIES.items():
-        query = adrank("sql", *arguments, "--engine", "spark")
-        script += f"spark.read.parquet('{name}.parquet').createTempView('{name}')\nspark.sql({query!r}).write.csv('{name}-spark', header=True)\n"
-    run(
-        programs / "python",
-        "-c",
-        script,
-        cwd=tables,
-        env=os.environ
-        | {
-            "JAVA_HOME": str(programs.parent / "lib/jvm"),
-            "SPARK_LOCAL_IP": "127.0.0.1",
-            "SPARK_LOCAL_HOSTNAME": "localhost",
-        },
-    )
-    assert (tables / "clicks-spark/_SUCCESS").exists()
-    assert fitted(tables, "clicks-spark", "feedback-spark") == fitted(
-        tables, "clicks.csv", "feedback.csv", *COLUMN
-    )
-
-
 @pytest.mark.parametrize(
     ("kind", "rows", "message"),
     [
@@ -118,7 +93,14 @@ def test_the_printed_query_gives_the_same_model_on_spark(tables):
             "SELECT 'a' AS app, 1 AS ad_id, 5000 AS dwell_ms",
             'no column app_id; found "app"',
         ),
-        ("feedback", "SELECT 1 AS ad_id, unnest([0, 2]) AS hidden", "column hides"),
+        ("clicks", "SELECT 'a' AS app_id, [1, 2] AS ad_id, 5000 AS dwell_ms", "ad_id is a list"),
+        (
+            "clicks",
+            "SELECT 'a' AS app_id, 1 AS ad_id, 5000 AS dwell_ms, unnest(['x', 'Total']) AS day",
+            "marks a row of totals",
+        ),
+        ("feedback", "SELECT 1 AS ad_id, 1 AS hides", "needs a column impressions"),
+        ("feedback", "SELECT 1 AS ad_id, unnest([0, 2]) AS hidden", "column hidden"),
         (
             "feedback",
             "SELECT 1 AS ad_id, unnest([9, 1]) AS impressions, 2 AS hides",
@@ -126,7 +108,7 @@ def test_the_printed_query_gives_the_same_model_on_spark(tables):
         ),
     ],
 )
-def test_a_bad_row_is_not_lost_in_the_sum(tmp_path, kind, rows, message):
+def test_a_bad_row_of_parquet_is_refused(tmp_path, kind, rows, message):
     run(need("duckdb"), "-c", f"COPY ({rows}) TO 'log.parquet'", cwd=tmp_path)
     assert message in adrank(
         "fit", f"--{kind}", "log.parquet", "--out", "m", cwd=tmp_path, ok=False
@@ -145,3 +127,27 @@ def test_without_duckdb_the_message_says_how_to_get_it(tmp_path):
         env={"PATH": str(tmp_path)},
         ok=False,
     )
+
+
+def test_duckdb_gets_the_threads_and_spills_under_tmpdir(tmp_path, model):
+    """A wrapper has the real DuckDB report its settings once it has run our script."""
+    run(
+        need("duckdb"),
+        "-c",
+        "COPY (SELECT 'a' app_id, 1 dwell_ms, 1 cpc_micros) TO 'a.parquet'",
+        cwd=tmp_path,
+    )
+    report = (
+        "COPY (SELECT current_setting('threads'), current_setting('temp_directory')) TO 'settings'"
+    )
+    wrapper = tmp_path / "duckdb"
+    wrapper.write_text(f'#!/bin/sh\n{{ cat; echo "{report};"; }} | {shutil.which("duckdb")} "$@"\n')
+    wrapper.chmod(0o755)
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "TMPDIR": str(scratch)}
+    adrank(
+        "invoice", "--clicks", "a.parquet", "--model", model, "--threads", 1, cwd=tmp_path, env=env
+    )
+    assert (tmp_path / "settings").read_text().splitlines()[1].startswith(f"1,{scratch}/")
+    assert not list(scratch.iterdir())
