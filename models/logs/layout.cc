@@ -159,6 +159,9 @@ absl::StatusOr<Layout> DetectLayout(std::string_view head, const LogFile& file,
   const std::string where =
       fmt::format("{}:{}", file.name, std::max<int64_t>(layout->header_lines, 1));
   if (!layout->dialect.json && !layout->missing.empty()) {
+    if (head.find("\n{\"") != std::string_view::npos) {
+      return Invalid("{}:1: this is JSON Lines with other text above; remove that", file.name);
+    }
     if (options.headers.empty()) {
       return At(where, MissingColumn(layout->missing.front(), *layout, schema, options.columns));
     }

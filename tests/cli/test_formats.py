@@ -162,9 +162,10 @@ def query(folder, name, engine):
 
 
 def test_the_rows_meet_every_fate(folder):
-    (clicks, feedback), _ = fitted(folder, ".csv")
+    logs, _ = fitted(folder, ".csv")
     for fate in ("bad_rows", "rows_outside_window"):
-        assert min(int(clicks[fate]), int(feedback[fate])) > 100
+        assert min(int(log[fate]) for log in logs) > 100
+    clicks = logs[0]
     assert min(int(clicks["total_rows"]), int(clicks["negative_dwell_rows"])) > 10
     assert (int(clicks["merged_rows"]) > 100) == ("click_id" in query(folder, "clicks", "duckdb"))
 
