@@ -95,25 +95,39 @@ def mclust_threshold() -> float:
     )
 
 
-def adrank_threshold() -> float:
-    adrank("fit --clicks clicks.csv --out clicks.bin")
+def adrank_threshold(options: str = "") -> Figures:
+    """The default threshold is the median of the apps' own."""
+    figures = adrank(f"fit --clicks clicks.csv --out clicks.bin {options}")
     model = json.loads(
         subprocess.check_output([BUILD / "bin/adrank", "model", "show", "clicks.bin", "--json"])
     )
-    return float(model["apps"][0]["threshold_ms"])
+    return figures | {"result": float(model["default_threshold_ms"])}
 
 
-def thresholds() -> None:
-    make_clicks()
+def compare_thresholds(title: str, planted_ms: int) -> None:
     compare(
-        "Thresholds, CSV to result: 10,000 ads and 6.5 million clicks",
-        f"Threshold, ms (planted: {PLANTED_MS:,})",
+        f"Thresholds, CSV to result: {title}",
+        f"Threshold, ms (planted: {planted_ms:,})",
         {
-            "adrank": partial(timed, adrank_threshold),
+            "adrank": adrank_threshold,
+            "adrank, `--estimator votes`": partial(adrank_threshold, "--estimator votes"),
             "DuckDB and scikit-learn": partial(timed, sklearn_threshold),
             "DuckDB and mclust": partial(timed, mclust_threshold),
         },
     )
+
+
+def thresholds() -> None:
+    make_clicks()
+    compare_thresholds("10,000 ads and 6.5 million clicks", PLANTED_MS)
+
+
+def small_apps() -> None:
+    """Each app has one ad, so that every tool fits each app once."""
+    simulate_clicks("--apps 3 --ads 1000 --clicks 11000000")
+    duckdb.sql("""COPY (SELECT 'app' || hash(click_id) % 10000 AS app_id, 1 AS ad_id, dwell_ms
+        FROM 'logs/clicks.csv' WHERE app_id = 'games') TO 'clicks.csv'""")
+    compare_thresholds("10,000 apps of about 300 clicks", 2400)
 
 
 def counting() -> None:
@@ -237,7 +251,8 @@ def commands() -> None:
 
 def main() -> None:
     tables = {
-        table.__name__: table for table in (thresholds, counting, regression, scale, commands)
+        table.__name__: table
+        for table in (thresholds, small_apps, counting, regression, scale, commands)
     }
     for name in sys.argv[1:] or tables:
         with tempfile.TemporaryDirectory() as folder:

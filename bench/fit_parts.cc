@@ -18,7 +18,7 @@ void Report(Clock::time_point start, double result) {
 
 absl::Status Count(const FeedbackInput& input) {
   const Clock::time_point start = Clock::now();
-  ADRANK_ASSIGN_OR_RETURN(const ClickLog log, ReadClickLog(input.paths, {}));
+  ADRANK_ASSIGN_OR_RETURN(const ClickLog log, ReadClickLog(input.paths, {}, AdDetail::kBins));
   Report(start, static_cast<double>(log.rows.used));
   return absl::OkStatus();
 }

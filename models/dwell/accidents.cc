@@ -9,9 +9,12 @@
 namespace adrank {
 namespace {
 
-// No mixture is exactly true, and with enough clicks any flaw in it would pass for a bump. So n
-// clicks count as n / (1 + n / this), which also keeps the intervals honest for a huge app.
-constexpr double kMostEvidenceClicks = 40'000;
+// No mixture is exactly true, so there is a limit to what more clicks can tell: n of them count as
+// n / (1 + n / limit). That keeps the intervals honest for a huge app. The limit is lower for
+// whether there is a bump at all, as with enough clicks any flaw in the background would pass for
+// one.
+constexpr double kMostFittedClicks = 100'000;
+constexpr double kMostEvidenceClicks = 20'000;
 
 // The belief in a bump starts to rise at a gain in ln(posterior) of kChanceGain * ln(n / 50), which
 // clean dwell seldom reaches, and is complete this much later.
@@ -26,6 +29,8 @@ constexpr Ramp kOwnEvidence = {0, 500};
 constexpr double kClicksToCount = 5000;
 
 double Milliseconds(double log_seconds) { return 1000 * std::exp(log_seconds); }
+
+double Limited(double clicks, double limit) { return clicks / (1 + clicks / limit); }
 
 // Takes out what stands far above the bins on both sides, such as a time-out or the end of a video,
 // and returns the number of clicks in it.
@@ -81,8 +86,10 @@ double Misfit(const Histogram& histogram, const BumpFit& fit) {
 
 // A curve that is concave, so that one click moves belief * share by little all the way up.
 double Belief(const BumpFitter& fitter, const BumpFit& fit, double clicks) {
-  const double chance = kChanceGain * std::log(std::max(1.0, clicks / kChanceClicks));
-  const double gain = fitter.Evidence(fit, chance);
+  const double evidence_clicks = Limited(clicks, kMostEvidenceClicks);
+  const double scale = evidence_clicks / Limited(clicks, kMostFittedClicks);
+  const double chance = kChanceGain * std::log(std::max(1.0, evidence_clicks / kChanceClicks));
+  const double gain = scale * fitter.Evidence(fit, chance / scale);
   const double lacking = 1 - Ramp{chance, chance + kGainToCertainty}(gain);
   return 1 - lacking * lacking;
 }
@@ -99,8 +106,8 @@ class AccidentFinder {
         first_(counted.edges.front()),
         human_(leveled.total()),
         human_clicks_(human_ * tally.precision()),
-        evidence_clicks_(human_clicks_ / (1 + human_clicks_ / kMostEvidenceClicks)),
-        histogram_(Coarsened(leveled, evidence_clicks_ / human_)),
+        fitted_clicks_(Limited(human_clicks_, kMostFittedClicks)),
+        histogram_(Coarsened(leveled, fitted_clicks_ / human_)),
         below_(std::max(0.0, found.measured - counted.total() - tally.From(kMaxDwellMs + 1))) {}
 
   void Run(const AccidentOptions& options) {
@@ -114,14 +121,14 @@ class AccidentFinder {
     // In long steps the zeros hide the bump's left side. All that they say is that it is no larger.
     std::optional<double> most_below;
     if (found_.resolution_ms > kHumanFromMs)
-      most_below = (below_ + tally_.zeros()) * evidence_clicks_ / human_;
+      most_below = (below_ + tally_.zeros()) * fitted_clicks_ / human_;
     const BumpFitter fitter(histogram_, options.prior, most_below);
     fit_ = fitter.Fit();
     found_.belief = options.least_belief;
     if (found_.belief < 1) {
       const double borrowed = options.network_belief * (1 - kOwnEvidence(human_clicks_));
       found_.belief =
-          std::max(found_.belief, std::lerp(borrowed, 1.0, Belief(fitter, fit_, evidence_clicks_)));
+          std::max(found_.belief, std::lerp(borrowed, 1.0, Belief(fitter, fit_, human_clicks_)));
     }
     found_.mixture = Rounded(fit_.ToProto());
     found_.misfit = Misfit(histogram_, fit_);
@@ -143,11 +150,15 @@ class AccidentFinder {
     }
     const double measured = found_.measured;
     const double instant = tally_.Between(1, kHumanFromMs);
-    accidents_ = human_ * fit_.BumpBetween(first_, INFINITY) + std::max(0.0, below_ - visits_below);
+    // A bump that is not believed may have taken the left tail of the visits. That tail has at most
+    // as many clicks under kHumanFromMs as up to four times that, for a Weibull of shape 0.5 or
+    // more.
+    const double tail_below = tally_.Between(kHumanFromMs, 4 * kHumanFromMs);
+    accidents_ = human_ * fit_.BumpBetween(first_, INFINITY) +
+                 std::max(0.0, below_ - std::max(visits_below, (1 - found_.belief) * tail_below));
     found_.accidental = found_.belief * accidents_ / measured;
-    // The visits' tail is extrapolated, so it may be off by half.
-    found_.stray_instant =
-        (1 - found_.belief) * std::max(0.0, instant - 2 * visits_below) / measured;
+    found_.stray_instant = (1 - found_.belief) *
+                           std::max(0.0, instant - std::max(visits_below, tail_below)) / measured;
     found_.human_flagged =
         found_.belief * std::max(0.0, UnderCenter() - instant) / (measured - instant);
     // To the fit's error come those of the clicks under the histogram, and of how the accidents
@@ -227,8 +238,8 @@ class AccidentFinder {
   const double first_;  // The histogram's first edge.
   const double human_;  // Its clicks, in the tally's units.
   const double human_clicks_;
-  const double evidence_clicks_;
-  const Histogram histogram_;  // The one that is fitted, with evidence_clicks_ in it.
+  const double fitted_clicks_;
+  const Histogram histogram_;  // The one that is fitted, with fitted_clicks_ in it.
   double below_;               // The clicks under it that are really that short.
   BumpFit fit_;
   double accidents_ = 0;

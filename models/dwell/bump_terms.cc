@@ -79,6 +79,7 @@ void SetThreshold(const Accidents& found, Unit& unit) {
 }
 
 // Fits each segment by itself, and puts their flagged share and their misfit in place of the app's.
+// A segment in heartbeats would look clean, so the others speak for it.
 void FitSegments(const AppHistory& history, const AccidentOptions& options, Accidents& whole,
                  v1::App& app) {
   double measured = 0;
@@ -88,9 +89,11 @@ void FitSegments(const AppHistory& history, const AccidentOptions& options, Acci
     DwellTally tally = FromProto(kept.past());
     tally.Add(FromProto(kept.newest()));
     const Accidents found = FindAccidents(tally, options);
-    measured += found.measured;
-    flagged += found.measured * found.flagged.value;
-    misfit += found.measured * found.misfit;
+    const double weight = found.measured * (1 - Coarseness(tally).weight);
+    if (weight == 0) continue;
+    measured += weight;
+    flagged += weight * found.flagged.value;
+    misfit += weight * found.misfit;
     v1::Segment segment;
     SetThreshold(found, segment);
     if (kept.segment().empty() || segment.threshold_source() == v1::DEFAULT) continue;

@@ -78,19 +78,6 @@ void KeepWeightier(Doubt& kept, const Doubt& other) {
   if (other.weight > kept.weight) kept = other;
 }
 
-Doubt Coarseness(const DwellTally& tally) {
-  // Longest first, as dwell on a step of 10 s is also on one of 5 s.
-  static const std::array heartbeats = {Heartbeat(60'000), Heartbeat(30'000), Heartbeat(20'000),
-                                        Heartbeat(15'000), Heartbeat(10'000), Heartbeat(5000),
-                                        Heartbeat(4000),   Heartbeat(3000),   Heartbeat(2000)};
-  Doubt doubt;
-  for (const Heartbeat& heartbeat : heartbeats) {
-    KeepWeightier(doubt, {v1::DWELL_TOO_COARSE, kOnCoarseStep(heartbeat.ShareOnBeat(tally)),
-                          static_cast<double>(heartbeat.step_ms)});
-  }
-  return doubt;
-}
-
 // The figures of a Baseline that need no fit. Instant clicks are left out, so that adding them
 // hides nothing.
 Baseline Look(const DwellTally& tally, int32_t median_ms) {
@@ -191,6 +178,19 @@ double UsualMissingShare(std::vector<MissingShare> apps) {
     below += app.clicks;
   }
   return mean;
+}
+
+Doubt Coarseness(const DwellTally& tally) {
+  // Longest first, as dwell on a step of 10 s is also on one of 5 s.
+  static const std::array heartbeats = {Heartbeat(60'000), Heartbeat(30'000), Heartbeat(20'000),
+                                        Heartbeat(15'000), Heartbeat(10'000), Heartbeat(5000),
+                                        Heartbeat(4000),   Heartbeat(3000),   Heartbeat(2000)};
+  Doubt doubt;
+  for (const Heartbeat& heartbeat : heartbeats) {
+    KeepWeightier(doubt, {v1::DWELL_TOO_COARSE, kOnCoarseStep(heartbeat.ShareOnBeat(tally)),
+                          static_cast<double>(heartbeat.step_ms)});
+  }
+  return doubt;
 }
 
 Doubt FindDoubt(const Recalled& clicks, const Accidents& found, const AppHistory& history,

@@ -32,6 +32,9 @@ struct MissingShare {
 // cannot make withholding look usual.
 double UsualMissingShare(std::vector<MissingShare> apps);
 
+// Whether dwell comes in heartbeats of more than a second.
+Doubt Coarseness(const DwellTally& tally);
+
 // The weightiest doubt about an app. `found` is from `clicks.all`. For an app that the user has
 // `vouched_for`, only the doubts that its dwell can be fitted at all count.
 Doubt FindDoubt(const Recalled& clicks, const Accidents& found, const AppHistory& history,

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "core/model/dwell_mixture.h"
@@ -38,7 +39,8 @@ Parameters MakeParameters(const std::array<double, BumpFit::kParameters>& values
 }
 
 // The bump has a median of 0.5 to 10 s and a sigma of 0.04 to 0.8. Visits are located from 3.5 s,
-// and a scale of 0.3 is the narrowest that the nodes integrate well.
+// and a scale of 0.3 is the narrowest that the nodes integrate well. With a shape under -0.8 a
+// visit has so steep a left side that it can trade places with the bump.
 const Parameters& Lowest() {
   static const Parameters lowest = MakeParameters({-9, std::log(0.5), std::log(0.04), -6,  //
                                                    std::log(3.5), std::log(0.3), -0.8,     //
@@ -61,15 +63,16 @@ constexpr double kLeastVisitSeconds = 1.9;
 // How far, in ln(width), those limits give before they cost half a unit of ln(posterior).
 constexpr double kLimitGive = 0.03;
 
-// A start, and the center of a vague prior: 15% accidents, and visits of 12 s and of 70 s.
+// A start, and the center of a vague prior: 15% accidents, and nearly log-normal visits of 12 s and
+// of 70 s.
 const Parameters& Typical() {
   static const Parameters typical = MakeParameters({-1.7, 0, 0, 0,                     //
-                                                    std::log(12), std::log(0.8), 0.2,  //
-                                                    std::log(70), std::log(0.8), 0.2});
+                                                    std::log(12), std::log(0.8), 0.1,  //
+                                                    std::log(70), std::log(0.8), 0.1});
   return typical;
 }
 constexpr double kLogOddsSpread = 1.5;
-constexpr std::array kVisitSpreads = {1.0, 0.4, 0.5};
+constexpr std::array kVisitSpreads = {1.0, 0.4, 0.4};
 constexpr double kPriorDegreesOfFreedom = 4;
 
 // Each unit of x is expected to hold this share of the values, and this many more, that fit no
@@ -462,15 +465,24 @@ double BumpFitter::Evidence(const BumpFit& fit, double least) const {
   Climb climb(*this, /*with_bump=*/false);
   const double enough = fit.log_posterior - least;
   // The background can do without the bump, or can send its short visits to take the bump's place.
-  const double without = climb.From(fit.parameters, enough).value;
-  if (without >= enough) return fit.log_posterior - without;
   Parameters covering = Typical();
   covering[kVisitLogOdds] = fit.parameters[kBumpLogOdds];
   covering[kShortVisit] = std::max(fit.log_median(), Lowest()[kShortVisit]);
   covering[kLongVisit] = std::lerp(fit.parameters[kLongVisit], fit.parameters[kShortVisit],
                                    VisitWeight(fit.parameters, kShortVisit));
   covering[kLongVisit + 1] = 0;
-  return fit.log_posterior - std::max(without, climb.From(covering, enough).value);
+  std::vector<Parameters> starts = {fit.parameters, covering};
+  // A wide bump may also be nothing but the long left tail of a Weibull.
+  constexpr double kWideSigma = 0.45;
+  if (fit.parameters[kBumpLogScale] > std::log(kWideSigma)) {
+    Parameters& weibull = starts.emplace_back(Typical());
+    for (const int first : {kShortVisit, kLongVisit}) weibull.segment<2>(first + 1) << 0.3, 1;
+  }
+  double best = -std::numeric_limits<double>::infinity();
+  for (const Parameters& start : starts) {
+    if (best < enough) best = std::max(best, climb.From(start, enough).value);
+  }
+  return fit.log_posterior - best;
 }
 
 }  // namespace adrank

@@ -145,6 +145,14 @@ TEST(Messes, MissingDwellThatIsExportedAsZeroGivesTheFactorOfEmptyCells) {
   }
 }
 
+TEST(Messes, ASegmentInHeartbeatsDoesNotWaterDownItsAppsDiscount) {
+  SimulatedClicks world(1);
+  world.Add({"a", 1800, 0.4}, 30'000, 0, "fine")
+      .Add({"a", 1800, 0.4, 0, 1, 5000}, 10'000, 0, "coarse");
+  EXPECT_NEAR(world.Add(Good(), 30'000).Fit().Factor("a"), 0.8 / 0.98, 0.02);
+  EXPECT_EQ(world.App("a").segments_size(), 1);
+}
+
 TEST(Messes, AnAppWithNothingToFitHasNoDiscountAndIsNotThePivot) {
   SimulatedClicks world(1);
   world.Add(Good(), 20'000)

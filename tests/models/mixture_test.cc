@@ -114,6 +114,26 @@ TEST_P(Families, EmRecoversAMixtureFromItsExpectedCountsInATruncatedRange) {
 
 INSTANTIATE_TEST_SUITE_P(All, Families, testing::Values(v1::LOG_NORMAL, v1::GAMMA, v1::WEIBULL));
 
+TEST(Mixture, FindsMclustsBestFitsToOurOwnSamples) {
+  const std::string folder = ADRANK_SOURCE_DIR "/tests/data/mclust/";
+  auto samples = ReadPlainCsv(folder + "samples.csv");
+  auto fits = ReadPlainCsv(folder + "fits.csv");
+  ASSERT_EQ(fits.size(), 12);
+  for (auto& theirs : fits) {
+    SCOPED_TRACE(theirs["sample"] + " with " + theirs["k"]);
+    std::vector<double> values;
+    values.reserve(samples.size());
+    for (auto& row : samples) values.push_back(std::stod(row[theirs["sample"]]));
+    Histogram histogram = FineHistogram(values);
+    histogram.min_scale = 0.2;
+    const Mixture fit = FitMixtures(histogram, v1::LOG_NORMAL, true)[std::stoi(theirs["k"]) - 1];
+    EXPECT_NEAR(PointLikelihood(fit, values), std::stod(theirs["loglik"]), 0.02);
+    EXPECT_NEAR(fit.parts[0].weight, std::stod(theirs["first_weight"]), 0.01);
+    EXPECT_NEAR(fit.parts[0].location, std::stod(theirs["first_mean"]), 0.02);
+    EXPECT_NEAR(fit.parts[0].scale, std::stod(theirs["first_sigma"]), 0.02);
+  }
+}
+
 TEST(Mixture, ReachesTheBestKnownOptimaOfTheClassicDataSets) {
   ADRANK_NEEDS_DATA();
   for (auto& row : ReadPlainCsv(DataPath("reference/mixtures.csv"))) {
