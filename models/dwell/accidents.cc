@@ -89,7 +89,8 @@ double Belief(const BumpFitter& fitter, const BumpFit& fit, double clicks) {
   const double evidence_clicks = Limited(clicks, kMostEvidenceClicks);
   const double scale = evidence_clicks / Limited(clicks, kMostFittedClicks);
   const double chance = kChanceGain * std::log(std::max(1.0, evidence_clicks / kChanceClicks));
-  const double gain = scale * fitter.Evidence(fit, chance / scale);
+  const double gain =
+      scale * fitter.Evidence(fit, chance / scale, (chance + kGainToCertainty) / scale);
   const double lacking = 1 - Ramp{chance, chance + kGainToCertainty}(gain);
   return 1 - lacking * lacking;
 }

@@ -102,7 +102,7 @@ void ClickCounter::Batch::Flush() {
         segment.spend_micros += spend;
         if (update.short_ms >= 0) segment.short_spend_micros[update.short_ms] += spend;
       },
-      [](const SegmentClicks&) {});
+      [](const SegmentClicks& segment) { segment.by_day.Prefetch(); });
 }
 
 absl::StatusOr<ClickCounts> ClickCounter::Finish() {

@@ -16,6 +16,7 @@
 #include <numbers>
 
 #include "core/model/dwell_mixture.h"
+#include "models/stats/exp_log.h"
 #include "models/stats/inference.h"
 #include "models/stats/normal_cdf.h"
 
@@ -83,9 +84,17 @@ constexpr double kStrayCount = 1;
 constexpr double kWidestNode = 0.3;
 // A step that promises less in ln(posterior) moves the fit by under a tenth of a standard error.
 constexpr double kTolerance = 0.004;
+// Along a flat valley, steps that promise nothing may each still gain this much.
+constexpr double kSlowGain = 0.5;
 constexpr int kMaxSteps = 80;
 
 double Logistic(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
+
+template <typename Array>
+Array Exp(Array values) {
+  ExpInPlace({values.data(), static_cast<size_t>(values.size())});
+  return values;
+}
 
 // A generalised gamma density at `x`. With z = (x - location) / scale and q = shape it is
 //
@@ -99,9 +108,9 @@ struct Visit {
         shape(std::copysign(std::max(std::abs(parameters[first + 2]), kLeastShape),
                             parameters[first + 2])),
         z((x - parameters[first]) * (1 / scale)),
-        g_by_z((1 - (shape * z).exp()) * (1 / shape)),
+        g_by_z((1 - Exp<Array>(shape * z)) * (1 / shape)),
         g((z + g_by_z) * (1 / shape)),
-        density(g.max(kLeastExponent).exp() *
+        density(Exp<Array>(g.max(kLeastExponent)) *
                 (weight / scale * std::numbers::inv_sqrtpi / std::numbers::sqrt2)) {}
 
   static constexpr double kLeastShape = 1e-3;  // Nearer to 0, g loses its digits.
@@ -180,15 +189,19 @@ class BumpFitter::Climb {
         masses_(bins_ + 1),
         slopes_(Slopes::Zero(bins_ + 1, BumpFit::kParameters)) {}
 
-  // It stops early at a value of `enough`.
-  Point From(const Parameters& start, double enough = INFINITY) {
+  // It stops early at a value of `enough`, or once it is plain that it will not reach `useless`.
+  Point From(const Parameters& start, double useless = -INFINITY, double enough = INFINITY) {
+    // All steps to come seldom gain more than this many times what the next one promises.
+    constexpr double kPromisesLeft = 8;
     constexpr double kFirstDamping = 0.01;
     constexpr double kLeastDamping = 1e-5;
     Point best = At(start.cwiseMax(Lowest()).cwiseMin(Highest()));
     double damping = kFirstDamping;
     for (int step = 0; step < kMaxSteps && best.value < enough; ++step) {
       const Parameters move = Move(best, damping);
-      if (move.dot(best.gradient) / 2 < kTolerance) break;
+      const double promise = move.dot(best.gradient) / 2;
+      if (promise < kTolerance || best.value + kPromisesLeft * (promise + kSlowGain) < useless)
+        break;
       const Point next = At((best.parameters + move).cwiseMax(Lowest()).cwiseMin(Highest()));
       if (next.value > best.value) {
         best = next;
@@ -253,9 +266,9 @@ class BumpFitter::Climb {
   // Sets m_b and its derivatives.
   void SetMasses(const Parameters& parameters) {
     const Nodes& widths = fitter_.node_widths_;
-    const auto add_up = [&](const Nodes& by_node, double* by_bin) {
-      std::fill_n(by_bin, bins_ + 1, 0.0);
-      for (int node = 0; node < by_node.size(); ++node)
+    const auto add_up = [&](const auto& by_node, double* by_bin) {
+      Eigen::Map<Eigen::ArrayXd>(by_bin, bins_ + 1) = by_node.head(bins_ + 1);
+      for (int node = bins_ + 1; node < by_node.size(); ++node)
         by_bin[fitter_.node_bins_[node]] += by_node[node];
     };
     const double short_weight = VisitWeight(parameters, kShortVisit);
@@ -301,7 +314,9 @@ class BumpFitter::Climb {
     const auto masses = masses_.head(bins_);
     const auto slopes = slopes_.topRows(bins_);
     const double inside = masses.sum();
-    Point point = {parameters, (counts_ * masses.log()).sum() - total_ * std::log(inside),
+    Nodes log_masses = masses;
+    LogInPlace({log_masses.data(), static_cast<size_t>(bins_)});
+    Point point = {parameters, (counts_ * log_masses).sum() - total_ * std::log(inside),
                    Parameters::Zero(), Matrix::Zero()};
     const Nodes reciprocals = masses.inverse();
     const Nodes residuals = counts_ * reciprocals - total_ / inside;
@@ -405,17 +420,20 @@ BumpFitter::BumpFitter(const Histogram& histogram, const BumpPrior& prior,
       node_positions_(kMaxNodes),
       node_widths_(kMaxNodes) {
   node_bins_.reserve(kMaxNodes);
+  const int bins = static_cast<int>(histogram.counts.size());
+  node_bins_.resize(bins + 1);
   const auto add_nodes = [&](int bin, double from, double to) {
-    const int count = static_cast<int>(std::ceil((to - from) / kWidestNode));
+    const int count = std::max(1, static_cast<int>(std::ceil((to - from) / kWidestNode)));
     for (int i = 0; i < count; ++i) {
-      node_positions_[std::ssize(node_bins_)] = std::lerp(from, to, (i + 0.5) / count);
-      node_widths_[std::ssize(node_bins_)] = (to - from) / count;
-      node_bins_.push_back(bin);
+      const int node = i == 0 ? bin : static_cast<int>(node_bins_.size());
+      if (i > 0) node_bins_.emplace_back();
+      node_bins_[node] = bin;
+      node_positions_[node] = std::lerp(from, to, (i + 0.5) / count);
+      node_widths_[node] = (to - from) / count;
     }
   };
-  const int bins = static_cast<int>(histogram.counts.size());
   for (int bin = 0; bin < bins; ++bin) add_nodes(bin, edges_[bin], edges_[bin + 1]);
-  if (most_below) add_nodes(bins, edges_.front() - BumpFit::kFarBelow, edges_.front());
+  add_nodes(bins, edges_.front() - (most_below ? BumpFit::kFarBelow : 0), edges_.front());
   node_positions_.conservativeResize(std::ssize(node_bins_));
   node_widths_.conservativeResize(std::ssize(node_bins_));
   edges_.resize((edges_.size() + kSimdDoubles - 1) / kSimdDoubles * kSimdDoubles, edges_.back());
@@ -461,7 +479,7 @@ BumpFit BumpFitter::Fit() const {
   return climb.Describe(best);
 }
 
-double BumpFitter::Evidence(const BumpFit& fit, double least) const {
+double BumpFitter::Evidence(const BumpFit& fit, double least, double most) const {
   Climb climb(*this, /*with_bump=*/false);
   const double enough = fit.log_posterior - least;
   // The background can do without the bump, or can send its short visits to take the bump's place.
@@ -480,7 +498,8 @@ double BumpFitter::Evidence(const BumpFit& fit, double least) const {
   }
   double best = -std::numeric_limits<double>::infinity();
   for (const Parameters& start : starts) {
-    if (best < enough) best = std::max(best, climb.From(start, enough).value);
+    if (best < enough)
+      best = std::max(best, climb.From(start, fit.log_posterior - most, enough).value);
   }
   return fit.log_posterior - best;
 }

@@ -7,7 +7,7 @@
 //
 //   const BumpFitter fitter(histogram, prior);
 //   const BumpFit fit = fitter.Fit();
-//   if (fitter.Evidence(fit, 3) > 10) ...
+//   if (fitter.Evidence(fit, 3, 15) > 10) ...
 #pragma once
 
 #include <Eigen/Core>
@@ -70,8 +70,8 @@ class BumpFitter {
   BumpFit Fit() const;
 
   // The gain in ln(posterior) of `fit` over the best background without a bump. The search ends
-  // once the gain is known to be under `least`.
-  double Evidence(const BumpFit& fit, double least) const;
+  // once the gain is known to be under `least` or over `most`.
+  double Evidence(const BumpFit& fit, double least, double most) const;
 
   static constexpr int kMaxBumpBins = 63;
 
@@ -87,7 +87,8 @@ class BumpFitter {
   const std::optional<double> most_below_;
   std::vector<double> edges_;  // Padded for SIMD.
   // The background is integrated by the midpoint rule, on one or more nodes in each bin. What lies
-  // under the histogram counts as one more bin after the last.
+  // under the histogram counts as one more bin after the last. Node b is the first of bin b, and
+  // the further nodes of wide bins come after those.
   Nodes node_positions_;
   Nodes node_widths_;
   std::vector<int> node_bins_;

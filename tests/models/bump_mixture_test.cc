@@ -63,7 +63,7 @@ TEST(BumpFitter, RecoversAMixtureFromItsExpectedCounts) {
     EXPECT_NEAR(mixture.components(k).scale(), planted[k].scale, 0.015) << k;
     EXPECT_NEAR(mixture.components(k).shape(), planted[k].shape, 0.06) << k;
   }
-  EXPECT_GT(fitter.Evidence(fit, 0), 1000);
+  EXPECT_GT(fitter.Evidence(fit, 0, INFINITY), 1000);
 }
 
 TEST(BumpFitter, GainsNothingFromABumpWhereVisitsAreLogNormalGammaOrWeibull) {
@@ -72,7 +72,7 @@ TEST(BumpFitter, GainsNothingFromABumpWhereVisitsAreLogNormalGammaOrWeibull) {
     Histogram histogram = Expected({visits});
     for (double& count : histogram.counts) count *= 0.04;
     const BumpFitter fitter(histogram, {});
-    EXPECT_LT(fitter.Evidence(fitter.Fit(), 3), 3) << visits.scale << " " << visits.shape;
+    EXPECT_LT(fitter.Evidence(fitter.Fit(), 3, 15), 3) << visits.scale << " " << visits.shape;
   }
 }
 
