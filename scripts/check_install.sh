@@ -38,7 +38,7 @@ bootstrap() {
   mmdebstrap --quiet --variant=apt --include=ca-certificates --aptopt=apt.conf "$1" base.tar
   container=$(buildah from scratch)
   buildah add --quiet "$container" base.tar /
-  buildah config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$container"
+  buildah config --env DEBIAN_FRONTEND=noninteractive --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$container"
   buildah commit --quiet --rm "$container" base
 }
 

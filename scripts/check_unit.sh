@@ -31,9 +31,9 @@ pack v2
 certify
 systemctl reload adrank-server
 serves v2
-useradd --groups adrank analyst
-runuser -u analyst -- sh -c 'grep v1 /var/log/adrank/*.csv'
-if runuser -u analyst -- cat /etc/adrank/tls.key; then exit 1; fi
+as_analyst() { setpriv --reuid nobody --regid nogroup --groups adrank "$@"; }
+as_analyst sh -c 'grep v1 /var/log/adrank/*.csv'
+if as_analyst cat /etc/adrank/tls.key; then exit 1; fi
 systemctl stop adrank-server
 systemctl show adrank-server --property Result | grep success
 echo "The unit works."
