@@ -6,7 +6,7 @@ import pty
 import subprocess
 
 import pytest
-from programs import BUILD, ROOT, adrank, pack, wait_for
+from programs import BUILD, ROOT, adrank, pack, run, show, wait_for
 from serving import auction, click
 
 
@@ -73,6 +73,17 @@ def test_a_start_on_a_half_copied_file_serves_the_last_published_model(
     assert "error starting on model v2" in server.log()
     live.write_bytes(third)
     wait_for(lambda: server.version() == "v3" and not server.status().from_archive)
+
+
+def test_a_rollback_mends_a_damaged_file_and_needs_no_disk_space(publish, live, tmp_path):
+    for version in ("v1", "v2"):
+        publish(pack(tmp_path / version, version))
+    live.write_bytes(b"adrank")
+    publish("--rollback")
+    assert show(live)["version"] == "v2"
+    no_space = ["sh", "-c", 'trap "" XFSZ; ulimit -f 0; exec "$@"', "sh"]
+    run(*no_space, BUILD / "bin/adrank", "model", "publish", "--rollback", "--to", live)
+    assert show(live)["version"] == "v1"
 
 
 def test_no_command_writes_over_a_published_model(publish, live, logs, tmp_path):

@@ -1,6 +1,7 @@
 """The server on a bad day: hung files, saturated CPUs, blocked logs and idle connections."""
 
 import contextlib
+import ctypes
 import fcntl
 import json
 import os
@@ -26,7 +27,7 @@ def roll_back(server, **fields):
 
 
 def pack_large(path, version):
-    ads = [{"ad_id": f"a{i}", "hide_rate": 0.001} for i in range(1, 50_001)]
+    ads = [{"ad_id": f"a{i}", "hide_rate": 0.001} for i in range(1, 200_001)]
     return pack(path, version, ads=ads)
 
 
@@ -102,6 +103,7 @@ def test_a_rollback_does_not_return_to_a_model_that_the_file_went_back_from(on_s
     assert "no previous model" in error
 
 
+@pytest.mark.slow
 def test_a_reload_finishes_on_a_saturated_cpu(serve, model, tmp_path):
     server = serve(model, "--poll-seconds", 3600)
     pack_large(model, "v2")
@@ -109,13 +111,18 @@ def test_a_reload_finishes_on_a_saturated_cpu(serve, model, tmp_path):
     for thread in os.listdir(f"/proc/{server.process.pid}/task"):
         with contextlib.suppress(ProcessLookupError):
             os.sched_setaffinity(int(thread), cpu)
-    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as hog:
-        try:
+    # Beside three of these an idle thread gets a thousandth of the CPU.
+    hogs = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(3)]
+    try:
+        for hog in hogs:
             os.sched_setaffinity(hog.pid, cpu)
-            reply = server.admin.ReloadModel(admin_api.ReloadModelRequest(), timeout=120)
-        finally:
+        reply = server.admin.ReloadModel(admin_api.ReloadModelRequest(), timeout=120)
+    finally:
+        for hog in hogs:
             hog.kill()
+            hog.wait()
     assert reply.model_version == "v2"
+    wait_for(lambda: "the load takes a small share" in server.log(), 10)
 
 
 @pytest.mark.slow
@@ -216,7 +223,41 @@ def probe(address, name):
     return 200
 
 
-def test_readiness_ends_with_sigterm_and_liveness_with_the_workers(serve, model):
+@contextlib.contextmanager
+def frozen(thread):
+    """Stops one thread of a child process, as a debugger does."""
+    ptrace, seize, interrupt, detach, any_thread = (
+        ctypes.CDLL(None).ptrace,
+        0x4206,
+        0x4207,
+        17,
+        1 << 30,
+    )
+    if ptrace(seize, thread, None, None) != 0:
+        missing("permission to trace a child process")
+    ptrace(interrupt, thread, None, None)
+    os.waitpid(thread, any_thread)
+    try:
+        yield
+    finally:
+        ptrace(detach, thread, None, None)
+
+
+def test_both_probes_fail_while_a_worker_is_stuck(serve, model):
+    server = serve(model, "--workers", 2)
+    address = server.addresses["metrics"]
+    threads = Path(f"/proc/{server.process.pid}/task")
+    workers = wait_for(
+        lambda: [t for t in threads.iterdir() if "worker" in (t / "comm").read_text()]
+    )
+    with frozen(int(workers[0].name)):
+        wait_for(lambda: probe(address, "healthz") == 503)
+        assert probe(address, "readyz") == 503
+        assert max(v for name, v in server.metrics().items() if "worker_silence" in name) > 5
+    wait_for(lambda: probe(address, "healthz") == 200 and "has been stuck" in server.log())
+
+
+def test_readiness_ends_with_sigterm_and_liveness_does_not(serve, model):
     server = serve(model, "--grace-seconds", 3600)
     address = server.addresses["metrics"]
     assert [probe(address, name) for name in ("healthz", "readyz", "other")] == [200, 200, 404]
