@@ -41,6 +41,9 @@ class AdService {
   void BillItem(const Serving& serving, std::string_view policy, const v1::Click& click,
                 v1::Charge& charge);
 
+  // For such a transport too: see Ranker::set_pause.
+  void set_pause(std::function<void()> pause) { ranker_.set_pause(std::move(pause)); }
+
  private:
   absl::Status RankAndCount(Rpc rpc, const Serving& serving, const v1::RankRequest& request,
                             v1::RankResponse& response);

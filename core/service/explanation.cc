@@ -9,7 +9,8 @@
 namespace adrank {
 
 void ExplainAuction(const Settings& settings, const Auction& auction,
-                    std::span<const uint32_t> positions, v1::Explanation& explanation) {
+                    std::span<const uint32_t> positions, Pacer& pacer,
+                    v1::Explanation& explanation) {
   v1::Policy& merged = *explanation.mutable_settings();
   merged.set_rule(settings.auction.rule);
   merged.set_tau(settings.auction.tau);
@@ -23,6 +24,7 @@ void ExplainAuction(const Settings& settings, const Auction& auction,
   merged.set_model(settings.model);
 
   for (const uint32_t i : positions) {
+    pacer.Step();
     const Standing standing = auction.StandingOf(i);
     v1::Explanation::Candidate& candidate = *explanation.add_candidates();
     candidate.set_index(i);
@@ -40,7 +42,7 @@ void ExplainAuction(const Settings& settings, const Auction& auction,
 }
 
 void ExplainHideRates(const HideRates& rates, const v1::RankRequest& request,
-                      const Candidates& candidates, v1::Explanation& explanation) {
+                      const Candidates& candidates, Pacer& pacer, v1::Explanation& explanation) {
   auto& unknowns = *explanation.mutable_unknown_features();
   std::optional<uint32_t> index;
   const auto note = [&](std::string_view name, std::optional<std::string_view> value) {
@@ -52,6 +54,7 @@ void ExplainHideRates(const HideRates& rates, const v1::RankRequest& request,
   rates.contexts().Score(request.app_id(), request.user_features(), 1, note);
   std::vector<double> new_rates(candidates.size(), rates.network_mean());
   for (const v1::NewAd& ad : request.new_ads()) {
+    pacer.Step();
     if (!IsScoredFromFeatures(rates, candidates, ad)) continue;
     index = ad.index();
     if (const std::optional<Levels> levels = rates.scorer().LevelsOf(ad, note))
@@ -63,6 +66,7 @@ void ExplainHideRates(const HideRates& rates, const v1::RankRequest& request,
            std::forward_as_tuple(b->has_index(), b->index(), b->name(), b->value());
   });
   for (v1::Explanation::Candidate& candidate : *explanation.mutable_candidates()) {
+    pacer.Step();
     const KnownAd* ad = FindAd(rates, candidates, candidate.index());
     candidate.set_ad_hide_rate(ad != nullptr ? ad->hide_rate : new_rates[candidate.index()]);
   }

@@ -66,6 +66,7 @@ absl::Status Ranker::Rank(const Snapshot& snapshot, const v1::RankRequest& reque
       ads_unknown_ += ad == nullptr ? 1 : 0;
     }
     ads_looked_up_ += positions.size();
+    pacer_.Step(positions.size());
   };
   auction_.Run(look_up);
 
@@ -95,8 +96,8 @@ absl::Status Ranker::Rank(const Snapshot& snapshot, const v1::RankRequest& reque
   response.set_policy_version(snapshot.policies->version());
   if (request.explain()) {
     v1::Explanation& explanation = *response.mutable_explanation();
-    ExplainAuction(settings_, auction_, auction_.LookUpAll(look_up), explanation);
-    ExplainHideRates(rates, request, candidates, explanation);
+    ExplainAuction(settings_, auction_, auction_.LookUpAll(look_up), pacer_, explanation);
+    ExplainHideRates(rates, request, candidates, pacer_, explanation);
   }
   return absl::OkStatus();
 }
@@ -157,6 +158,7 @@ absl::Status Ranker::ScoreNewAds(const HideRates& rates, const Impression& impre
     }
     if (described_[ad.index()]) return Invalid("new_ads has index {} twice", ad.index());
     described_[ad.index()] = true;
+    pacer_.Step();
     if (!IsScoredFromFeatures(rates, candidates, ad)) continue;
     if (const std::optional<Levels> levels = rates.scorer().LevelsOf(ad, note_unknown)) {
       const double rate = impression.RateOf(rates.scorer().HideRate(*levels), *levels);

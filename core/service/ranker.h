@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "core/model/snapshot.h"
 #include "core/rank/auction.h"
+#include "core/service/pacer.h"
 
 namespace adrank {
 
@@ -37,6 +38,9 @@ class Ranker {
   // This runs a second auction.
   double PaidUnderMaxRevenue(const v1::RankRequest& request);
 
+  // A large auction calls `pause` now and then. It must not use this ranker.
+  void set_pause(std::function<void()> pause) { pacer_.set_pause(std::move(pause)); }
+
   // These describe the last Rank that succeeded.
   const Auction& auction() const { return auction_; }
   const Settings& settings() const { return settings_; }
@@ -56,6 +60,7 @@ class Ranker {
   absl::Status ScoreNewAds(const HideRates& rates, const Impression& impression,
                            const v1::RankRequest& request, const Candidates& candidates);
 
+  Pacer pacer_;
   Auction auction_;
   Auction comparison_;
   v1::WinnerTerms winner_terms_;

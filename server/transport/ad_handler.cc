@@ -58,8 +58,16 @@ absl::Status Parse(std::string_view bytes, Message& message, GiveWay give_way) {
 
 }  // namespace
 
+AdHandler::AdHandler(ServingCell& cell, size_t reader, WorkerStats& stats,
+                     AuctionObserver* observer)
+    : cell_(cell), reader_(reader), stats_(stats), service_(stats, observer) {
+  // An auction that has begun is finished. If nobody waits for it, a later turn will say so again.
+  service_.set_pause([this] { (*give_way_)().IgnoreError(); });
+}
+
 absl::Status AdHandler::Handle(Rpc rpc, std::string_view request, std::string& reply,
                                GiveWay give_way) {
+  give_way_ = &give_way;
   const auto answer = rpc == kRank   ? &AdHandler::Rank
                       : rpc == kBill ? &AdHandler::Bill
                                      : &AdHandler::RankBatch;

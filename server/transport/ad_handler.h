@@ -13,8 +13,7 @@ namespace adrank {
 class AdHandler final : public Handler {
  public:
   // `reader` is this handler's index in `cell`. `observer` may be null.
-  AdHandler(ServingCell& cell, size_t reader, WorkerStats& stats, AuctionObserver* observer)
-      : cell_(cell), reader_(reader), stats_(stats), service_(stats, observer) {}
+  AdHandler(ServingCell& cell, size_t reader, WorkerStats& stats, AuctionObserver* observer);
 
   absl::Status Handle(Rpc rpc, std::string_view request, std::string& reply,
                       GiveWay give_way) override;
@@ -46,6 +45,7 @@ class AdHandler final : public Handler {
   const size_t reader_;
   WorkerStats& stats_;
   AdService service_;
+  const GiveWay* give_way_ = nullptr;  // That of the call in hand.
   std::unique_ptr<Messages> messages_ = std::make_unique<Messages>();
   size_t bytes_through_messages_ = 0;
 };

@@ -125,6 +125,21 @@ TEST(AdHandler, GivesWayThroughoutALargeCallAndStopsWhenToldTo) {
   }
 }
 
+TEST(AdHandler, GivesWayInsideOneLargeAuction) {
+  ServedModel model;
+  std::mt19937_64 random(1);
+  const auto count_turns = [&](bool explain) {
+    v1::RankRequest auction = Workload{.size = 10'000}.Rank(random);
+    auction.set_explain(explain);
+    std::string reply;
+    int turns = 0;
+    const auto count = [&] { return ++turns, absl::OkStatus(); };
+    EXPECT_TRUE(model.handlers()(0)->Handle(kRank, auction.SerializeAsString(), reply, count).ok());
+    return turns;
+  };
+  EXPECT_GT(count_turns(true), count_turns(false) + 50);
+}
+
 TEST(AdHandler, NeverRepliesWithMoreThanAClientTakes) {
   ServedModel model;
   const std::unique_ptr<Handler> handler = model.handlers()(0);

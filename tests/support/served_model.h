@@ -36,7 +36,7 @@ class ServedModel {
     FileContents file;
     file.texts = {*ReadFile(ADRANK_SOURCE_DIR "/tests/data/model-v1.bin")};
     auto serving = std::make_unique<Serving>();
-    serving->model = *LoadModel(file, TokenCodec(), app_names_);
+    serving->model = *LoadModel(file, TokenCodec(), app_names_, {});
     serving->snapshot.model = serving->model->index;
     return serving;
   }
