@@ -28,6 +28,10 @@ constexpr Ramp kOwnEvidence = {0, 500};
 // The fit's is the steadier, and the count is right even where the mixture is not.
 constexpr double kClicksToCount = 5000;
 
+// Real accidents are not exactly log-normal, as with a constant added to them. About this share of
+// them then falls on the wrong side of the fitted median, however many clicks there are.
+constexpr double kShapeError = 0.005;
+
 double Milliseconds(double log_seconds) { return 1000 * std::exp(log_seconds); }
 
 double Limited(double clicks, double limit) { return clicks / (1 + clicks / limit); }
@@ -165,8 +169,9 @@ class AccidentFinder {
     // To the fit's error come those of the clicks under the histogram, and of how the accidents
     // happen to fall on the two sides of their median, which is at most a quarter of their number.
     const double count_variance = (below_ + CountedWeight() * accidents_ / 4) / tally_.precision();
-    found_.error =
-        std::hypot(fit_.share_under_error * human_, std::sqrt(count_variance)) / measured;
+    found_.error = std::hypot(fit_.share_under_error * human_, std::sqrt(count_variance),
+                              kShapeError * accidents_) /
+                   measured;
   }
 
   void SetThreshold(ThresholdRule rule) {

@@ -3,8 +3,9 @@
 //   factor = lerp(last trustworthy factor, 1 - size * (1 - min(1, generous NACR / benchmark)),
 //   trust)
 //
-// where the benchmark is the highest NACR that some well measured and trusted app surely has. Every
-// term is continuous in the counts, and none depends on which app has the name of pivot.
+// where the benchmark is the highest NACR that some well measured and trusted app has, less a
+// margin. Every term is continuous in the counts, and none depends on which app has the name of
+// pivot.
 #include "models/dwell/bump_terms.h"
 
 #include <tbb/parallel_for.h>
@@ -218,9 +219,10 @@ class BumpTerms {
     return shares;
   }
 
-  // The NACR that an app surely has. With `--interval mle` there is no such caution.
-  double Sure(const Estimate& nacr) const {
-    return discounts_.interval == IntervalMethod::kMle ? nacr.value : nacr.lower;
+  // The NACR less about one standard error. With `--interval mle` there is no such caution.
+  double Cautious(const Estimate& nacr) const {
+    return discounts_.interval == IntervalMethod::kMle ? nacr.value
+                                                       : std::midpoint(nacr.lower, nacr.value);
   }
 
   // Sets the app's trust and standing. Unless the trust is 1, its history then has trusted terms.
@@ -247,8 +249,8 @@ class BumpTerms {
     const bool was_pivot = history.app_id() == terms_.previous.pivot_app_id();
     logged.standing =
         (1 - logged.doubt.weight) *
-        std::lerp(was_pivot ? Sure(NacrOf(history.trusted())) : 0,
-                  (Sure(logged.nacr) - handicap) * kEnoughClicks(logged.found.clicks), grown);
+        std::lerp(was_pivot ? Cautious(NacrOf(history.trusted())) : 0,
+                  (Cautious(logged.nacr) - handicap) * kEnoughClicks(logged.found.clicks), grown);
     v1::ClickFitResult::AppFit& result = *terms_.result.mutable_apps(i);
     result.set_trust(logged.trust);
     result.set_doubt(logged.doubt.cause);
@@ -273,7 +275,7 @@ class BumpTerms {
   double StandingOf(int i) const {
     if (i < terms_.logged_count()) return apps_[i].standing;
     const v1::App& app = model_.apps(i);
-    return app.app_id() == terms_.previous.pivot_app_id() ? Sure(NacrOf(app)) : 0;
+    return app.app_id() == terms_.previous.pivot_app_id() ? Cautious(NacrOf(app)) : 0;
   }
 
   absl::Status SetDiscounts() {
@@ -284,7 +286,7 @@ class BumpTerms {
     const bool named = !discounts_.pivot.empty();
     if (named) {
       ADRANK_ASSIGN_OR_RETURN(pivot, terms_.NamedPivot());
-      benchmark = Sure(NacrOf(model_.apps(pivot)));
+      benchmark = Cautious(NacrOf(model_.apps(pivot)));
     }
     const Estimate best = NacrOf(model_.apps(pivot));
     for (int i = 0; i < terms_.logged_count(); ++i) SetFactor(i, benchmark, best);

@@ -34,7 +34,12 @@ void ClickTerms::SetDefaultThreshold(std::vector<double> own_ms) {
       own_ms.empty() ? kPaperThresholdMs : static_cast<int32_t>(std::lround(Quantile(own_ms, 0.5)));
   model.set_default_threshold_ms(std::min(median, kExactBelowMs));
   for (v1::App& app : *model.mutable_apps()) {
-    if (app.threshold_source() == v1::DEFAULT) app.set_threshold_ms(model.default_threshold_ms());
+    if (app.threshold_source() != v1::DEFAULT) continue;
+    // Where the dwells themselves mean nothing, any threshold would get most clicks waived.
+    const v1::CannotTellCause cause = app.cannot_tell();
+    const bool meaningless =
+        cause == v1::DWELL_TOO_COARSE || cause == v1::ZEROS_FOR_MISSING || cause == v1::POOR_FIT;
+    app.set_threshold_ms(meaningless ? 0 : model.default_threshold_ms());
   }
 }
 

@@ -476,6 +476,17 @@ BumpFit BumpFitter::Fit() const {
     const Point other = from(densest);
     if (other.value > best.value) best = other;
   }
+  // With few values the prior leaves the visits one optimum. With more they can have a second: the
+  // short ones close by the bump, and the long ones spread over all the rest.
+  constexpr double kValuesForTwoOptima = 1000;
+  if (histogram_.total() > kValuesForTwoOptima) {
+    Parameters spread = best.parameters;
+    spread.tail<BumpFit::kParameters - kVisitLogOdds>() << 0,
+        std::max(std::log(4), best.parameters[kBumpLocation] + 0.5), std::log(0.6), 0, std::log(25),
+        std::log(1.25), 0.8;
+    const Point other = climb.From(spread);
+    if (other.value > best.value) best = other;
+  }
   return climb.Describe(best);
 }
 

@@ -172,7 +172,9 @@ TEST(Messes, AnAppWithNothingToFitHasNoDiscountAndIsNotThePivot) {
                                   {"one click", v1::CANNOT_TELL_CAUSE_UNSPECIFIED}}) {
     EXPECT_EQ(world.App(id).cannot_tell(), cause) << id;
     EXPECT_EQ(world.App(id).threshold_source(), v1::DEFAULT) << id;
-    EXPECT_EQ(world.App(id).threshold_ms(), world.App("good").threshold_ms()) << id;
+    const bool flags_nothing = cause == v1::POOR_FIT || cause == v1::ZEROS_FOR_MISSING;
+    EXPECT_EQ(world.App(id).threshold_ms(), flags_nothing ? 0 : world.App("good").threshold_ms())
+        << id;
     EXPECT_EQ(world.Factor(id), 1) << id;
   }
   EXPECT_THAT(Outcome(world.TryRefit({.discounts = {.pivot = "zeros"}})),
