@@ -19,5 +19,7 @@ adrank_benchmark(core-benchmark core_benchmark.cc bench_load benchmark::benchmar
 adrank_benchmark(queue-server queue_server.cc adrank_allocator adrank_cli_flags adrank_core adrank_stubs)
 adrank_benchmark(stock-server stock_server.cc adrank_allocator adrank_cli_flags adrank_core bench_stock_stubs prometheus-cpp::core)
 adrank_benchmark(load load.cc adrank_cli_flags adrank_models bench_load bench_stock_messages)
-adrank_benchmark(hide-accuracy hide_accuracy.cc adrank_cli_flags adrank_models)
+adrank_benchmark(hide-studies "hide_studies.cc;hide_auction_studies.cc;hide_estimate_studies.cc"
+                 adrank_cli_flags adrank_models)
+adrank_benchmark(dwell-accuracy dwell_accuracy.cc adrank_cli_flags adrank_models)
 adrank_benchmark(fit-parts fit_parts.cc adrank_cli_flags adrank_models)

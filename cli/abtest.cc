@@ -1,35 +1,40 @@
 #include "models/abtest/abtest.h"
 
+#include <absl/strings/str_split.h>
+
 #include "cli/log_flags.h"
-#include "cli/output.h"
-#include "cli/report/text_table.h"
+#include "cli/report/abtest_sections.h"
+#include "cli/result_format.h"
 #include "cli/subcommands.h"
 #include "core/base/text.h"
+#include "core/model/values.h"
 
 namespace adrank {
 namespace {
 
-absl::Status Run(AbTestOptions& options, LogFlags& logs) {
-  ADRANK_ASSIGN_OR_RETURN(options.logs, logs.Options());
-  ADRANK_ASSIGN_OR_RETURN(const AbTest test, RunAbTest(options));
-  TextTable table = {{"bucket", "metric", "control", "bucket", "lift", "95% interval", "p"}, 2};
-  for (const Comparison& row : test.comparisons) {
-    const auto value = [&](double number) {
-      return row.metric == "CPM" ? fmt::format("{:.4f}", number) : Percent(number, 4);
-    };
-    table.rows.push_back(
-        {row.bucket, row.metric, value(row.control_value), value(row.value),
-         SignedPercent(row.lift.value, 2),
-         std::isfinite(row.lift.upper)
-             ? SignedPercent(row.lift.lower, 2) + " to " + SignedPercent(row.lift.upper, 2)
-             : "-",
-         PValue(row.p)});
+struct AbTestFlags {
+  AbTestOptions test;
+  LogFlags logs;
+  ResultFormat format;
+};
+
+absl::Status Run(AbTestFlags& flags) {
+  ADRANK_ASSIGN_OR_RETURN(flags.test.logs, flags.logs.Options());
+  ADRANK_ASSIGN_OR_RETURN(const v1::AbTestResult result, RunAbTest(flags.test));
+  flags.format.Print(result, [&] { return ToText(AbTestSections(result), /*details=*/true); });
+  return absl::OkStatus();
+}
+
+absl::Status ParseSplit(std::map<std::string, double>& split, const std::string& text) {
+  for (const std::string& part : std::vector<std::string>(absl::StrSplit(text, ','))) {
+    const size_t equals = part.rfind('=');
+    const double share = equals == std::string::npos
+                             ? 0
+                             : ParseWrittenNumber(Trim(part.substr(equals + 1))).value_or(0);
+    if (share <= 0)
+      return Invalid("{} is not a bucket and its share, such as control=90%", Quoted(part));
+    split[std::string(Trim(part.substr(0, equals)))] = share;
   }
-  Print(fmt::format("{}\n\n{}\nAgainst the bucket {}. p is {}.\n",
-                    DescribeRows("A/B log", test.rows), table.ToText(), Quoted(test.control),
-                    options.one_tailed
-                        ? "one-tailed, for more clicks and revenue and for fewer hides"
-                        : "two-tailed"));
   return absl::OkStatus();
 }
 
@@ -37,21 +42,33 @@ absl::Status Run(AbTestOptions& options, LogFlags& logs) {
 
 void AddAbTest(Command program) {
   Command command = program.Subcommand("abtest", "Compare CTR, hide rate and CPM between buckets");
-  const auto options = std::make_shared<AbTestOptions>();
-  const auto logs = std::make_shared<LogFlags>();
+  const auto flags = std::make_shared<AbTestFlags>();
+  AbTestOptions& options = flags->test;
   command
-      .Add("log", options->paths,
-           "Logs: bucket, impressions, and any of clicks, hides and revenue_micros")
+      .Add("log", options.paths,
+           "Logs: bucket, user_id, impressions, and any of clicks, hides and revenue_micros")
       .Shown("FILE")
       .Required();
   command
-      .Add("--control", options->control,
+      .Add("--control", options.control,
            "The bucket to compare with (default: control, baseline or a)")
       .Shown("BUCKET");
-  command.Flag("--one-tailed", options->one_tailed,
+  command
+      .Custom(
+          "--split", std::bind_front(ParseSplit, std::ref(options.split)),
+          "The traffic that each bucket was meant to get: control=90%,test=10% (default: equal)")
+      .Shown("SHARES");
+  command.Choice("--unit", options.unit,
+                 {{"auto", v1::AbTestResult::UNIT_UNSPECIFIED},
+                  {"user", v1::AbTestResult::USER},
+                  {"row", v1::AbTestResult::ROW},
+                  {"impression", v1::AbTestResult::IMPRESSION}},
+                 "What was randomised; auto takes the first of these that the log allows");
+  command.Flag("--one-tailed", options.one_tailed,
                "Test only whether a bucket is better, as the paper does");
-  logs->AddTo(command);
-  command.Run([=] { return Run(*options, *logs); });
+  flags->format.AddTo(command);
+  flags->logs.AddTo(command);
+  command.Run([flags] { return Run(*flags); });
 }
 
 }  // namespace adrank

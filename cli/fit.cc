@@ -43,7 +43,8 @@ absl::Status RunFit(FitFlags& flags) {
     ADRANK_ASSIGN_OR_RETURN(context.previous, ReadModel(flags.previous, &context.history));
   }
   ADRANK_RETURN_IF_ERROR(CheckOutputs(
-      {flags.out, flags.report}, {options.clicks.paths, feedback.paths, feedback.ad_table_paths}));
+      {flags.out, flags.report},
+      {options.clicks.paths, feedback.paths, feedback.ad_table_paths, feedback.user_table_paths}));
   ADRANK_RETURN_IF_ERROR(CheckOutputs({flags.report}, {{flags.previous}}));
   if (!flags.force) {
     ADRANK_RETURN_IF_ERROR(CheckModelOverwrite(flags.out, clicks || HasClickHalf(context.previous),
@@ -68,15 +69,6 @@ absl::Status RunFit(FitFlags& flags) {
   return absl::OkStatus();
 }
 
-absl::Status ParseHalfLife(const std::string& text, std::optional<double>& days) {
-  // Logs are dated by the day, and ten years are as good as for ever.
-  constexpr double kShortest = 0.5;
-  constexpr double kLongest = 3650;
-  days = ParseNumber(text);
-  if (days >= kShortest && days <= kLongest) return absl::OkStatus();
-  return Invalid("{} is not a number of days from {} to {}", Quoted(text), kShortest, kLongest);
-}
-
 }  // namespace
 
 void AddFit(Command program) {
@@ -92,15 +84,8 @@ void AddFit(Command program) {
       .Add("--previous", flags->previous,
            "A model to carry on from: its counts, its pivot, and whatever the logs lack")
       .Shown("FILE");
-  command
-      .Custom(
-          "--half-life-days",
-          [&options](const std::string& text) {
-            return ParseHalfLife(text, options.context.half_life_days);
-          },
-          "The age at which a day's counts have half their weight, in both halves (default for "
-          "clicks: 4)")
-      .Shown("DAYS");
+  AddHalfLifeFlag(command, options.context.half_life_days,
+                  "4 for clicks, and chosen on held-out days for hides");
   command.Add("--model-version", options.version,
               "The model's name (default: a hash of its content)");
   command.Add("--report", flags->report, "An HTML page of charts and tables to write")

@@ -3,12 +3,10 @@
 namespace adrank {
 
 void AddHideFitFlags(Command command, HideHalfOptions& options) {
+  std::vector<std::pair<std::string, HideModel>> estimators;
+  for (const HideModel model : kHideModels) estimators.emplace_back(NameOf(model), model);
   command.Group("Hide rates");
-  command.Choice("--hide-model", options.fit.model,
-                 {{"joint", HideModel::kJoint},
-                  {"two-stage", HideModel::kTwoStage},
-                  {"uncorrected", HideModel::kUncorrected}},
-                 "The estimator");
+  command.Choice("--hide-model", options.fit.model, estimators, "The estimator");
   command
       .Add("--user-terms", options.fit.user_terms,
            "Fix the user terms instead of selecting them: a+b+a:b")
@@ -27,8 +25,11 @@ void AddHideFitFlags(Command command, HideHalfOptions& options) {
 
 absl::Status CheckHideFitFlags(const HideHalfOptions& options) {
   const FeedbackInput& feedback = options.feedback;
-  if (feedback.paths.empty() && !(feedback.user_features + feedback.ad_features).empty())
-    return Invalid("--user-features and --ad-features need --feedback");
+  if (feedback.paths.empty() &&
+      !(feedback.user_features + feedback.ad_features + feedback.ad_groups).empty())
+    return Invalid("--user-features, --ad-features and --ad-groups need --feedback");
+  if (!feedback.ad_groups.empty() && options.fit.model != HideModel::kJoint)
+    return Invalid("--ad-groups needs --hide-model joint");
   return absl::OkStatus();
 }
 

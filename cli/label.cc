@@ -2,7 +2,8 @@
 
 #include "cli/log_flags.h"
 #include "cli/output.h"
-#include "cli/report/text_table.h"
+#include "cli/report/label_text.h"
+#include "cli/result_format.h"
 #include "cli/subcommands.h"
 #include "core/model/model_file.h"
 #include "models/label/evaluate.h"
@@ -13,28 +14,12 @@ namespace {
 struct LabelFlags {
   LabelInput input;
   LogFlags logs;
+  ResultFormat format;
   std::string model;
   std::string out = "-";
   LabelMode mode = LabelMode::kFlag;
   bool evaluate = false;
 };
-
-absl::Status PrintEvaluation(const AppTable& apps, const LabelInput& input) {
-  ADRANK_ASSIGN_OR_RETURN(const LabelEvaluation evaluation, EvaluateLabels(apps, input));
-  TextTable table = {{"labels", "log-loss, all clicks", "log-loss, intended",
-                      "predicted / observed", "ranking of ads"}};
-  for (const LabelScore& score : evaluation.scores) {
-    table.rows.push_back(
-        {score.labels, fmt::format("{:.6f}", score.log_loss),
-         fmt::format("{:.6f}", score.intended_log_loss), fmt::format("{:.3f}", score.calibration),
-         std::isnan(score.ad_ranking) ? "-" : fmt::format("{:.3f}", score.ad_ranking)});
-  }
-  Print(
-      fmt::format("{}\n\n{}\nOn a held-out fifth of the rows. The ranking is Spearman's "
-                  "correlation with the ads' intended clicks.\n",
-                  DescribeRows("log", evaluation.rows), table.ToText()));
-  return absl::OkStatus();
-}
 
 absl::Status RunLabel(LabelFlags& flags) {
   ADRANK_ASSIGN_OR_RETURN(flags.input.logs, flags.logs.Options());
@@ -43,17 +28,19 @@ absl::Status RunLabel(LabelFlags& flags) {
   if (!HasClickHalf(model))
     return Invalid("{} has no thresholds; fit it with --clicks", flags.model);
   const AppTable apps(model, TokenCodec());
-  if (flags.evaluate) return PrintEvaluation(apps, flags.input);
+  if (flags.evaluate) {
+    ADRANK_ASSIGN_OR_RETURN(const v1::LabelEvaluation evaluation,
+                            EvaluateLabels(apps, flags.input));
+    flags.format.Print(evaluation, [&] { return LabelEvaluationText(evaluation); });
+    return absl::OkStatus();
+  }
   if (flags.out == "-") flags.input.logs.progress = nullptr;
-  ADRANK_ASSIGN_OR_RETURN(AtomicFile output, AtomicFile::Create(flags.out));
-  ADRANK_ASSIGN_OR_RETURN(const LabelSummary summary, Label(apps, flags.input, flags.mode, output));
+  ADRANK_ASSIGN_OR_RETURN(LogWriter output, LogWriter::Create(flags.out));
+  ADRANK_ASSIGN_OR_RETURN(const v1::LabelResult result,
+                          Label(apps, flags.input, flags.mode, output));
   ADRANK_RETURN_IF_ERROR(output.Commit());
-  Print(fmt::format("{} Clicks: {} valid, {} unmeasured, {} accidental{}.\n",
-                    DescribeRows("log", summary.rows), WithCommas(summary.verdicts[v1::VALID]),
-                    WithCommas(summary.verdicts[v1::UNMEASURED]),
-                    WithCommas(summary.verdicts[v1::ACCIDENTAL]),
-                    flags.mode == LabelMode::kDrop ? " and dropped" : ""),
-        true);
+  flags.format.Print(
+      result, [&] { return LabelText(result); }, flags.out == "-" || !flags.format.json());
   return absl::OkStatus();
 }
 
@@ -83,6 +70,7 @@ void AddLabel(Command program) {
             "Instead, compare click models trained on raw, dropped and soft labels")
       .Excludes("--mode")
       .Excludes("--out");
+  flags->format.AddTo(command);
   flags->logs.AddTo(command);
   command.Run([flags] { return RunLabel(*flags); });
 }

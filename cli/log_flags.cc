@@ -79,11 +79,15 @@ absl::StatusOr<LogOptions> LogFlags::Options() {
 void AddFeatureFlags(Command command, FeedbackInput& input) {
   command
       .Add("--user-features", input.user_features,
-           "Columns of the feedback log: age,state,ad_clicks:log25")
+           "Columns of the user table, or of the log without one: age,state,ad_clicks:log25")
       .Shown("LIST");
   command
       .Add("--ad-features", input.ad_features,
            "Columns of the ad table, or of the log without one: format,spam:q10")
+      .Shown("LIST");
+  command
+      .Add("--ad-groups", input.ad_groups,
+           "Columns like those that group the ads, with any number of values: advertiser,campaign")
       .Shown("LIST");
 }
 
@@ -96,6 +100,26 @@ void AddFeedbackFlags(Command command, FeedbackInput& input) {
       .Shown("FILE")
       .Needs("--feedback");
   AddFeatureFlags(command, input);
+  command.Add("--users", input.user_table_paths, "The user table: user_id and features")
+      .Shown("FILE")
+      .Needs("--feedback")
+      .Needs("--user-features");
+}
+
+void AddHalfLifeFlag(Command command, std::optional<double>& days, const std::string& by_default) {
+  const auto parse = [&days](const std::string& text) {
+    // Logs are dated by the day, and ten years are as good as for ever.
+    constexpr double kShortest = 0.5;
+    constexpr double kLongest = 3650;
+    days = ParseNumber(text);
+    if (days >= kShortest && days <= kLongest) return absl::OkStatus();
+    return Invalid("{} is not a number of days from {} to {}", Quoted(text), kShortest, kLongest);
+  };
+  command
+      .Custom(
+          "--half-life-days", parse,
+          "The age at which a day's counts have half their weight (default: " + by_default + ")")
+      .Shown("DAYS");
 }
 
 }  // namespace adrank

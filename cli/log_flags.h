@@ -29,7 +29,10 @@ class LogFlags {
 
 void AddFeatureFlags(Command command, FeedbackInput& input);
 
-// Adds --feedback and --ads too.
+// Adds --feedback, --ads and --users too.
 void AddFeedbackFlags(Command command, FeedbackInput& input);
+
+// `by_default` is what help gives as the default.
+void AddHalfLifeFlag(Command command, std::optional<double>& days, const std::string& by_default);
 
 }  // namespace adrank

@@ -3,6 +3,7 @@
 #include "cli/log_flags.h"
 #include "cli/output.h"
 #include "cli/report/replay_sections.h"
+#include "cli/result_format.h"
 #include "cli/subcommands.h"
 #include "core/base/file.h"
 #include "core/base/json.h"
@@ -15,6 +16,10 @@ namespace {
 struct ReplayFlags {
   ReplayOptions replay;
   LogFlags logs;
+  ResultFormat format;
+  std::optional<double> max_loss;
+  std::optional<double> hide_cut;
+  Goal::Loss loss = Goal::LOSS_UNSPECIFIED;
   std::string policy_out;
   std::string report;
   std::string csv;
@@ -22,8 +27,7 @@ struct ReplayFlags {
 };
 
 // Changes only the default's rank settings in a policy file that is already there.
-absl::Status WritePolicy(const std::string& path, const AuctionSettings& settings,
-                         v1::Pricing pricing) {
+absl::Status WritePolicy(const std::string& path, const Setting& setting, v1::Pricing pricing) {
   v1::PolicyFile file;
   if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored)) {
     ADRANK_ASSIGN_OR_RETURN(const std::string old, ReadFile(path));
@@ -34,9 +38,9 @@ absl::Status WritePolicy(const std::string& path, const AuctionSettings& setting
   if (policy.has_pricing() && policy.pricing() != pricing)
     return Invalid("{} has another pricing than the replay had; give --pricing", path);
   policy.set_pricing(pricing);
-  policy.set_rule(settings.rule);
-  policy.set_tau(settings.tau);
-  policy.set_hide_price_micros(settings.hide_price_micros);
+  policy.set_rule(setting.rule());
+  policy.set_tau(setting.tau());
+  policy.set_hide_price_micros(setting.hide_price_micros());
   const std::string json = ToJson(file);
   ADRANK_RETURN_IF_ERROR(At("the setting does not fit " + path, Policies::FromJson(json).status()));
   return WriteFile(path, json);
@@ -44,32 +48,33 @@ absl::Status WritePolicy(const std::string& path, const AuctionSettings& setting
 
 absl::Status Run(ReplayFlags& flags) {
   ReplayOptions& options = flags.replay;
-  const Goal& goal = options.goal;
+  if (flags.max_loss || flags.hide_cut) {
+    Goal& goal = options.goal.emplace();
+    flags.max_loss ? goal.set_max_loss(*flags.max_loss) : goal.set_hide_cut(*flags.hide_cut);
+    goal.set_loss(flags.loss);
+  }
   if (options.model_path.empty() && options.feedback.paths.empty())
     return Invalid("hide rates must come from somewhere; give --feedback, --model or both");
-  if (!flags.policy_out.empty() && !goal.max_loss && !goal.hide_cut)
+  if (!flags.policy_out.empty() && !options.goal)
     return Invalid("--out needs a goal: --max-loss or --hide-cut");
   ADRANK_ASSIGN_OR_RETURN(options.logs, flags.logs.Options());
   ADRANK_RETURN_IF_ERROR(CheckOutputs({flags.policy_out, flags.report, flags.csv},
                                       {options.auction_paths,
                                        options.feedback.paths,
                                        options.feedback.ad_table_paths,
+                                       options.feedback.user_table_paths,
                                        options.holdout_paths,
                                        {options.model_path, options.truth_path}}));
-  ADRANK_ASSIGN_OR_RETURN(const Replay replay, RunReplay(options));
-  const std::vector<Section> sections = DescribeReplay(replay);
-  const bool aside = flags.policy_out == "-" || flags.report == "-" || flags.csv == "-";
-  Print(ToText(sections, flags.details), aside);
+  ADRANK_ASSIGN_OR_RETURN(const v1::ReplayResult replay, RunReplay(options));
+  const std::vector<Section> sections = ReplaySections(replay);
   if (!flags.report.empty())
     ADRANK_RETURN_IF_ERROR(WriteFile(flags.report, ToHtml("adrank replay", sections)));
   if (!flags.csv.empty()) ADRANK_RETURN_IF_ERROR(WriteFile(flags.csv, SweepTable(replay).ToCsv()));
-  if (replay.tuned.empty()) return absl::OkStatus();
-
-  const ReplayRow& check = replay.tuned.back();
-  ADRANK_RETURN_IF_ERROR(goal.Check(check.result));
+  const bool aside = flags.policy_out == "-" || flags.report == "-" || flags.csv == "-";
+  flags.format.Print(replay, [&] { return ToText(sections, flags.details); }, aside);
   if (flags.policy_out.empty()) return absl::OkStatus();
-  ADRANK_RETURN_IF_ERROR(WritePolicy(flags.policy_out, check.settings, options.pricing));
-  Print(fmt::format("\nWrote {}.\n", flags.policy_out), aside);
+  ADRANK_RETURN_IF_ERROR(WritePolicy(flags.policy_out, replay.tuned(), options.pricing));
+  if (!flags.format.json()) Print(fmt::format("\nWrote {}.\n", flags.policy_out), aside);
   return absl::OkStatus();
 }
 
@@ -89,22 +94,28 @@ void AddReplay(Command program) {
   command.Add("--model", options.model_path, "A model whose rates to replay").Shown("FILE");
   command
       .Add("--holdout", options.holdout_paths,
-           "Feedback that no estimate has seen, to judge hides by (default: half of --feedback)")
+           "Feedback that no estimate has seen, to judge hides by (default: cross-validation on "
+           "--feedback)")
       .Shown("FILE");
-  command.Add("--truth", options.truth_path, "True rates to judge by instead: ad_id, hide_rate")
+  command
+      .Add("--truth", options.truth_path,
+           "True rates to judge by instead: ad_id, hide_rate, and optionally auction_id")
       .Shown("FILE")
       .Excludes("--holdout");
   command.Add("--report", flags->report, "An HTML page of charts and tables to write")
       .Shown("FILE");
   command.Add("--csv", flags->csv, "A CSV file of the whole sweep to write").Shown("FILE");
   command.Flag("--details", flags->details, "Print the whole sweep");
+  flags->format.AddTo(command);
+  AddHalfLifeFlag(command, options.half_life_days, "as in fit");
 
   command.Group("The sweep");
   command
-      .Add("--estimates", options.estimates, "Those to compare, of the ones that the inputs allow")
+      .Add("--estimates", options.estimates,
+           "Those to compare, of the ones that the inputs allow. A goal is met with the first")
       .Commas()
       .Among(options.estimates);
-  command.Add("--tau", options.taus, "The band widths to try").Commas().Range(0, 0.999);
+  command.Shares("--tau", options.taus, "The band widths to try");
   command
       .Add("--hide-price-micros", options.hide_prices_micros,
            "The hide prices to try (default: a range that suits the log)")
@@ -117,15 +128,12 @@ void AddReplay(Command program) {
                  "What winners pay");
 
   command.Group("Finding a setting");
-  command.Share("--max-loss", options.goal.max_loss,
-                "Prevent the most hides for at most this loss: 1%");
-  command
-      .Share("--hide-cut", options.goal.hide_cut,
-             "Prevent this share of hides at the least loss: 20%")
+  command.Share("--max-loss", flags->max_loss, "Prevent the most hides for at most this loss: 1%");
+  command.Share("--hide-cut", flags->hide_cut, "Prevent this share of hides at the least loss: 20%")
       .Excludes("--max-loss");
   command.Choice(
-      "--loss", options.goal.measure,
-      {{"worse", LossMeasure::kWorse}, {"ecpi", LossMeasure::kEcpi}, {"paid", LossMeasure::kPaid}},
+      "--loss", flags->loss,
+      {{"worse", Goal::LOSS_UNSPECIFIED}, {"ecpi", Goal::ECPI_LOSS}, {"paid", Goal::PAID_LOSS}},
       "Which loss counts: eCPI, paid revenue, or the worse of the two");
   command.Add("--out", flags->policy_out, "The policy file to write, or to update").Shown("FILE");
   flags->logs.AddTo(command);

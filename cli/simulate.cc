@@ -34,6 +34,19 @@ void AddSimulate(Command program) {
       .Add("--interaction", hides.interaction,
            "The spread, in log odds, of the effects of interest x category")
       .Range(0, 3);
+  command
+      .Add("--user-spread", hides.user_spread, "The spread, in log odds, of how readily users hide")
+      .Range(0, 3);
+  command
+      .Add("--app-spread", hides.app_spread,
+           "The same of the apps. Above 0, feedback.csv has a row for each app")
+      .Range(0, 3);
+  command
+      .Add("--feedback-days", options->feedback_days,
+           "The days that feedback.csv is spread over; 0 is no dates")
+      .Range(0, 1000);
+  command.Flag("--mixed-demand", options->mixed_demand,
+               "Auctions with CPM and CPA bids too, and with floors, tiers and exclusion groups");
   command.Run([=] {
     ADRANK_RETURN_IF_ERROR(Simulate(*options, *folder));
     Print(fmt::format(

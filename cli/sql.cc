@@ -84,8 +84,7 @@ void AddSql(Command program) {
   AddFlags(for_feedback, *feedback, "impressions and hides, app_id, user_id, date");
   AddFeatureFlags(for_feedback, feedback->feedback);
   for_feedback.Run([=] {
-    ADRANK_ASSIGN_OR_RETURN(const Schema schema,
-                            FeedbackSchema(feedback->feedback, feedback->engine));
+    ADRANK_ASSIGN_OR_RETURN(const Schema schema, FeedbackSchema(feedback->feedback));
     return PrintQuery(*feedback, schema, "hidden");
   });
 }

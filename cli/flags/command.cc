@@ -58,6 +58,15 @@ std::string DescribeMistake(const CLI::App* app, const CLI::Error& error) {
   return fmt::format("{0}: {1}\nRun `{0} --help` for the choices.\n", command, problem);
 }
 
+absl::StatusOr<double> ParseShare(std::string_view text) {
+  const bool percent = text.ends_with('%');
+  const double share =
+      ParseNumber(Trim(text.substr(0, text.size() - (percent ? 1 : 0)))).value_or(-1) /
+      (percent ? 100 : 1);
+  if (share >= 0 && share < 1) return share;
+  return Invalid("{} is not a share such as 5% or 0.05", Quoted(text));
+}
+
 }  // namespace
 
 Option Option::Required() { return Option(option_->required()); }
@@ -120,13 +129,22 @@ Option Command::Flag(const std::string& name, const std::function<void()>& given
 Option Command::Share(const std::string& name, std::optional<double>& share,
                       const std::string& help) {
   const auto parse = [&share](std::string_view text) {
-    const bool percent = text.ends_with('%');
-    share = ParseNumber(Trim(text.substr(0, text.size() - (percent ? 1 : 0)))).value_or(-1) /
-            (percent ? 100 : 1);
-    return share >= 0 && share < 1 ? absl::OkStatus()
-                                   : Invalid("{} is not a share such as 5% or 0.05", Quoted(text));
+    ADRANK_ASSIGN_OR_RETURN(share, ParseShare(text));
+    return absl::OkStatus();
   };
   return Custom(name, parse, help).Shown("SHARE");
+}
+
+Option Command::Shares(const std::string& name, std::vector<double>& shares,
+                       const std::string& help) {
+  const auto to_fraction = [](std::string text) {
+    const absl::StatusOr<double> share = ParseShare(text);
+    if (!share.ok()) throw CLI::ValidationError(MessageOf(share.status()));
+    return fmt::format("{}", *share);
+  };
+  return Option(app_->add_option(name, shares, help)->capture_default_str()->transform(to_fraction))
+      .Commas()
+      .Shown("SHARES");
 }
 
 Option Command::Custom(const std::string& name,

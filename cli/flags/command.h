@@ -60,6 +60,9 @@ class Command {
   // Reads 5% or 0.05 into `share`, which must be from 0 to under 1.
   Option Share(const std::string& name, std::optional<double>& share, const std::string& help);
 
+  // The same for a list, which may be given with commas.
+  Option Shares(const std::string& name, std::vector<double>& shares, const std::string& help);
+
   // An option that `parse` reads, or refuses with the reason.
   Option Custom(const std::string& name,
                 const std::function<absl::Status(const std::string&)>& parse,

@@ -1,16 +1,17 @@
-// What a replay found, for people and as CSV.
+// The summary and the report of `adrank replay`.
 #pragma once
 
 #include <vector>
 
+#include "adrank/v1/results/replay.pb.h"
 #include "cli/report/section.h"
-#include "models/replay/replay.h"
 
 namespace adrank {
 
-std::vector<Section> DescribeReplay(const Replay& replay);
+// They open with the goal, its cost and the setting, if there was a goal.
+std::vector<Section> ReplaySections(const v1::ReplayResult& replay);
 
-// Every row of the sweep, with shares as plain numbers.
-TextTable SweepTable(const Replay& replay);
+// The whole sweep as plain numbers, for a CSV file.
+TextTable SweepTable(const v1::ReplayResult& replay);
 
 }  // namespace adrank

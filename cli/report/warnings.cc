@@ -1,6 +1,7 @@
 #include "cli/report/warnings.h"
 
 #include "cli/report/click_warnings.h"
+#include "cli/report/hide_warnings.h"
 #include "cli/report/invoice_text.h"
 #include "cli/report/log_text.h"
 #include "cli/report/rollout_text.h"
@@ -9,6 +10,7 @@ namespace adrank {
 
 std::string WarningText(const v1::Warning& warning) {
   if (warning.code() / 100 == v1::Warning::DWELL_TOO_COARSE / 100) return ClickWarningText(warning);
+  if (warning.code() / 100 == v1::Warning::NO_HIDES / 100) return HideWarningText(warning);
   if (warning.code() / 100 == v1::Warning::APPS_GONE / 100) return RolloutWarningText(warning);
   switch (warning.code()) {
     case v1::Warning::BAD_ROWS_LEFT_OUT:

@@ -3,7 +3,6 @@
 #include <google/protobuf/struct.pb.h>
 #include <google/protobuf/util/json_util.h>
 
-#include "core/base/json.h"
 #include "core/base/text.h"
 
 namespace adrank {
@@ -23,7 +22,8 @@ std::string FeaturesToJson(const FeatureValues& features) {
 
 absl::Status ParseFeaturesJson(std::string_view json, FeatureValues& features) {
   Struct object;
-  ADRANK_RETURN_IF_ERROR(ParseJson(json, object));
+  if (!google::protobuf::util::JsonStringToMessage(std::string(json), &object).ok())
+    return Invalid("it should look like {{\"age\": \"25-34\"}}");
   for (const auto& [name, value] : object.fields()) {
     if (value.has_list_value() || value.has_struct_value())
       return Invalid("the value of {} is a list or an object", Quoted(name));

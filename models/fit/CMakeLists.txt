@@ -1,1 +1,1 @@
-adrank_folder(PUBLIC adrank_models_dwell adrank_models_hide PRIVATE adrank_cli_report)
+adrank_folder(PUBLIC adrank_models_dwell adrank_models_hide)

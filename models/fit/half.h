@@ -8,7 +8,6 @@
 
 #include "adrank/v1/model.pb.h"
 #include "adrank/v1/results/fit.pb.h"
-#include "cli/report/section.h"
 #include "core/model/model_file.h"
 #include "models/logs/log_options.h"
 
@@ -31,7 +30,6 @@ struct FitOutput {
   ModelHistory history;
   v1::FitResult result;
   std::optional<std::chrono::sys_days> newest;  // The last day in any log that was read.
-  std::vector<Section> hide_sections;
 };
 
 }  // namespace adrank

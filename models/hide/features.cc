@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "core/base/text.h"
-#include "core/model/feature_scorer.h"
+#include "core/model/values.h"
 
 namespace adrank {
 namespace {
@@ -38,6 +38,31 @@ absl::StatusOr<Feature> ParseFeature(std::string_view text) {
 
 }  // namespace
 
+void AppendLevel(std::string_view level, std::string& key) { key.append(level).push_back('\0'); }
+
+std::vector<std::string_view> SplitLevels(std::string_view key) {
+  std::vector<std::string_view> levels;
+  for (; !key.empty(); key.remove_prefix(levels.back().size() + 1)) {
+    levels.push_back(key.substr(0, key.find('\0')));
+  }
+  return levels;
+}
+
+FeatureColumns::FeatureColumns(std::span<const Feature> features, Schema& schema)
+    : features_(features) {
+  for (const Feature& feature : features) columns_.push_back(schema.Require(feature.name));
+}
+
+void FeatureColumns::Read(Row& row, std::string& key,
+                          std::span<std::optional<double>> numbers) const {
+  std::string scratch;
+  std::optional<double> unwanted;
+  for (size_t i = 0; i < features_.size(); ++i) {
+    AppendLevel(
+        features_[i].Read(row, columns_[i], scratch, numbers.empty() ? unwanted : numbers[i]), key);
+  }
+}
+
 absl::StatusOr<std::vector<Feature>> ParseFeatures(std::string_view list) {
   std::vector<Feature> features;
   if (Trim(list).empty()) return features;
@@ -45,6 +70,11 @@ absl::StatusOr<std::vector<Feature>> ParseFeatures(std::string_view list) {
     ADRANK_ASSIGN_OR_RETURN(features.emplace_back(), ParseFeature(text));
   }
   return features;
+}
+
+std::string Feature::ListedAs() const {
+  if (!binned()) return name;
+  return fmt::format("{}:{}{}", name, kind == Kind::kLogBins ? "log" : "q", bin_count);
 }
 
 std::string_view Feature::Read(Row& row, int column, std::string& scratch,
@@ -102,7 +132,7 @@ std::string Feature::Label(const std::string& level) const {
 absl::Status TooManyLevels(const Feature& feature) {
   return Invalid(
       "feature {0} has more than {1} values, which is the limit; if it is a number, bin it as "
-      "{0}:q10",
+      "{0}:q10, and if it is an id of ads, list it in --ad-groups",
       Printable(feature.name), kMaxLevels);
 }
 
@@ -110,20 +140,17 @@ Factor MakeFactor(const Feature& feature, Side side, std::span<const std::string
                   std::span<const double> weights) {
   absl::flat_hash_map<std::string_view, double, StringHash> totals;
   for (size_t i = 0; i < values.size(); ++i) totals[values[i]] += weights[i];
-  // Levels that tie at the cut all go, so that their names do not matter.
-  double cut = -1;
+  std::vector<std::pair<double, std::string_view>> by_weight;
+  by_weight.reserve(totals.size());
+  for (const auto& [level, total] : totals) by_weight.emplace_back(total, level);
   Factor factor = {feature.name, side};
-  if (totals.size() > kLevelsKept) {
-    std::vector<double> sizes;
-    for (const auto& [level, total] : totals) sizes.push_back(total);
-    std::ranges::nth_element(sizes, sizes.begin() + kLevelsKept, std::greater());
-    cut = sizes[kLevelsKept];
+  if (by_weight.size() > kLevelsKept) {
+    std::erase_if(by_weight, [](const auto& level) { return level.second == kOtherLevel; });
+    std::ranges::sort(by_weight, std::greater());
+    by_weight.resize(kLevelsKept);
     factor.levels.emplace_back(kOtherLevel);
-    totals[kOtherLevel] = 0;
   }
-  for (const auto& [level, total] : totals) {
-    if (total > cut) factor.levels.emplace_back(level);
-  }
+  for (const auto& [total, level] : by_weight) factor.levels.emplace_back(level);
   std::ranges::sort(factor.levels, LevelBefore);
   factor.reference =
       std::ranges::max_element(factor.levels, {},
@@ -132,6 +159,14 @@ Factor MakeFactor(const Feature& feature, Side side, std::span<const std::string
   for (const std::string_view value : values)
     factor.level_of.push_back(FindLevel(factor, value).value_or(0));
   return factor;
+}
+
+std::vector<std::optional<uint16_t>> FindLevels(const BinomialTable& table,
+                                                std::span<const std::string_view> levels) {
+  std::vector<std::optional<uint16_t>> found;
+  for (const int factor : table.FactorsOn(Side::kContext))
+    found.push_back(FindLevel(table.factors[factor], levels[factor]));
+  return found;
 }
 
 std::optional<uint16_t> FindLevel(const Factor& factor, std::string_view level) {

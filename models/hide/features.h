@@ -23,9 +23,12 @@ inline constexpr size_t kMaxLevels = 100'000;
 inline constexpr size_t kLevelsKept = 500;
 
 struct Feature {
-  enum class Kind : uint8_t { kCategorical, kLogBins, kEqualSizeBins };
+  enum class Kind : uint8_t { kCategorical, kLogBins, kEqualSizeBins, kGroup };
 
-  bool binned() const { return kind != Kind::kCategorical; }
+  bool binned() const { return kind == Kind::kLogBins || kind == Kind::kEqualSizeBins; }
+
+  // As in a list of features: "age", or "spam:q10".
+  std::string ListedAs() const;
 
   // The row's level; or, for a binned feature that has no edges yet, its number as text. Also
   // gives that number. `scratch` may hold the result.
@@ -45,6 +48,26 @@ struct Feature {
   std::optional<std::vector<double>> edges = {};
 };
 
+// The levels of several features as one key, each followed by a NUL.
+void AppendLevel(std::string_view level, std::string& key);
+std::vector<std::string_view> SplitLevels(std::string_view key);
+
+// The values of some features in one row, as such a key.
+class FeatureColumns {
+ public:
+  // Adds the features to `schema` as required columns. They outlive this.
+  FeatureColumns(std::span<const Feature> features, Schema& schema);
+
+  // Appends to `key`. `numbers`, if given, gets each feature's number.
+  void Read(Row& row, std::string& key, std::span<std::optional<double>> numbers = {}) const;
+
+  const std::vector<int>& columns() const { return columns_; }
+
+ private:
+  std::span<const Feature> features_;
+  std::vector<int> columns_;
+};
+
 // Reads a list such as age,state,ad_clicks:log25,spam:q10.
 absl::StatusOr<std::vector<Feature>> ParseFeatures(std::string_view list);
 
@@ -54,6 +77,10 @@ absl::Status TooManyLevels(const Feature& feature);
 // most weight is the reference.
 Factor MakeFactor(const Feature& feature, Side side, std::span<const std::string_view> values,
                   std::span<const double> weights);
+
+// By factor of contexts, the position of each of `levels`, which are in the order of those factors.
+std::vector<std::optional<uint16_t>> FindLevels(const BinomialTable& table,
+                                                std::span<const std::string_view> levels);
 
 // The position of `level` in a factor that MakeFactor made, if it or the pooled level is there.
 std::optional<uint16_t> FindLevel(const Factor& factor, std::string_view level);

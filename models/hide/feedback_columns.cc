@@ -1,21 +1,21 @@
 #include "models/hide/feedback_columns.h"
 
-#include "core/model/feature_scorer.h"
-#include "models/hide/table_counter.h"
-
 namespace adrank {
 
 FeedbackColumns::FeedbackColumns(std::span<const Feature> user_features,
-                                 std::span<const Feature> ad_features)
-    : user_columns_(user_features, schema_), ad_columns_(ad_features, schema_) {
+                                 std::span<const Feature> ad_features, bool every_user)
+    : every_user_(every_user),
+      user_columns_(user_features, schema_),
+      ad_columns_(ad_features, schema_) {
   schema_.required.push_back({hides_, hidden_});
+  if (every_user) schema_.required.push_back({user_});
   if (std::ranges::count(schema_.columns, "app_id", NormalColumnName) == 0)
     app_ = schema_.Add("app_id");
 }
 
-Schema FeedbackColumns::SchemaFor(SqlEngine /*engine*/) const {
+Schema FeedbackColumns::schema() const {
   Schema schema = schema_;
-  schema.AllowCounting(std::bind_front(&FeedbackColumns::Count, *this));
+  if (!every_user_) schema.AllowCounting(std::bind_front(&FeedbackColumns::Count, *this));
   return schema;
 }
 
@@ -41,7 +41,7 @@ void FeedbackColumns::Read(Row& row, FeedbackRow& values) const {
                            values.impressions));
     }
   }
-  values.user_id = values.hides > 0 ? row.UserId(user_) : "";
+  values.user_id = values.hides > 0 || every_user_ ? row.UserId(user_) : "";
   values.user_key.clear();
   values.user_numbers.resize(user_columns_.columns().size());
   user_columns_.Read(row, values.user_key, values.user_numbers);

@@ -6,14 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "models/hide/ad_features.h"
+#include "models/hide/features.h"
 #include "models/logs/sql.h"
 
 namespace adrank {
 
 struct FeedbackRow {
   std::string_view ad_id;
-  std::string_view user_id;  // Only of a known user who hid the ad.
+  std::string_view user_id;  // Of a known user who hid the ad, or of every known user.
   double impressions = 0;
   double hides = 0;
   std::optional<std::chrono::sys_days> date;
@@ -24,11 +24,14 @@ struct FeedbackRow {
 
 class FeedbackColumns {
  public:
-  // `ad_features` are those that the log itself holds. Both lists outlive this.
-  FeedbackColumns(std::span<const Feature> user_features, std::span<const Feature> ad_features);
+  // `ad_features` are those that the log itself holds. Both lists outlive this. With
+  // `every_user`, each row's user is read, so that it can be looked up in a table.
+  FeedbackColumns(std::span<const Feature> user_features, std::span<const Feature> ad_features,
+                  bool every_user = false);
 
-  // With the query that counts such a log. It may outlive this and the features.
-  Schema SchemaFor(SqlEngine engine) const;
+  // With the query that counts such a log, unless every user is needed. It may outlive this and the
+  // features.
+  Schema schema() const;
 
   // Whether user_key ends in the app.
   bool adds_app() const { return app_ != kAbsent; }
@@ -46,6 +49,7 @@ class FeedbackColumns {
   int user_ = schema_.Add("user_id");
   int date_ = schema_.Add("date");
   int app_ = kAbsent;
+  bool every_user_;
   FeatureColumns user_columns_;
   FeatureColumns ad_columns_;
 };

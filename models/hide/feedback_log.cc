@@ -3,23 +3,34 @@
 #include <set>
 
 #include "core/base/text.h"
-#include "core/model/feature_scorer.h"
-#include "models/hide/feedback_columns.h"
-#include "models/hide/table_counter.h"
+#include "core/model/values.h"
+#include "models/hide/ad_features.h"
+#include "models/hide/feedback_pass.h"
+#include "models/hide/history.h"
 
 namespace adrank {
 namespace {
 
 struct FeatureLists {
   std::vector<Feature> user;
-  std::vector<Feature> ad;
+  std::vector<Feature> ad;  // And then the groups.
 };
 
 absl::StatusOr<FeatureLists> ParseLists(const FeedbackInput& input) {
   FeatureLists lists;
   ADRANK_ASSIGN_OR_RETURN(lists.user, ParseFeatures(input.user_features));
   ADRANK_ASSIGN_OR_RETURN(lists.ad, ParseFeatures(input.ad_features));
-  std::set<std::string> names = {"ad_id", "hidden", "hides", "impressions", "user_id", "date"};
+  ADRANK_ASSIGN_OR_RETURN(const std::vector<Feature> groups, ParseFeatures(input.ad_groups));
+  for (const Feature& group : groups) {
+    if (group.binned())
+      return Invalid("--ad-groups: {} is a group, and has no bins", Quoted(group.name));
+    lists.ad.push_back({group.name, Feature::Kind::kGroup});
+  }
+  std::set<std::string> names;
+  for (const char* name : {"ad_id", "hidden", "hides", "impressions", "user_id", "date"})
+    names.insert(NormalColumnName(name));
+  // The app is that of the impression, so a table of users cannot give it.
+  if (!input.user_table_paths.empty()) names.insert(NormalColumnName("app_id"));
   for (const auto* list : {&lists.user, &lists.ad}) {
     for (const Feature& feature : *list) {
       if (names.insert(NormalColumnName(feature.name)).second) continue;
@@ -32,158 +43,191 @@ absl::StatusOr<FeatureLists> ParseLists(const FeedbackInput& input) {
   return lists;
 }
 
-using ValueTotals = std::vector<absl::flat_hash_map<double, Totals>>;  // By user feature.
-
-// The first of two passes, where user features are binned. Bins depend on all rows, and without
-// them nearly every row would be a kind of user of its own.
-class ValueSink final : public RowSink {
+// The log is read once if that will do. It is read again if the first pass was needed to choose the
+// bins of user features, or found days that do not count in full. Keeping the days apart instead
+// would take many times the memory.
+class FeedbackReader {
  public:
-  ValueSink(const FeedbackColumns& columns, ValueTotals& all)
-      : columns_(columns), all_(all), own_(all.size()) {}
+  FeedbackReader(const FeedbackInput& input, FeatureLists lists, const LogOptions& options)
+      : input_(input),
+        options_(options),
+        user_features_(std::move(lists.user)),
+        ads_("ad", std::move(lists.ad)),
+        columns_(input.user_table_paths.empty() ? user_features_ : std::span<const Feature>(),
+                 input.ad_table_paths.empty() ? ads_.features() : std::span<const Feature>(),
+                 !input.user_table_paths.empty()) {}
 
-  void Add(Row& row) override {
-    columns_.Read(row, values_);
-    for (size_t i = 0; i < own_.size() && row.ok() && values_.impressions > 0; ++i) {
-      if (values_.user_numbers[i])
-        own_[i][*values_.user_numbers[i] + 0.0].Add({values_.impressions, values_.hides});
-    }
+  absl::StatusOr<Feedback> Read(std::optional<double> half_life_days,
+                                const v1::HideHistory& offered) {
+    for (const Feature& feature : ContextFeatures())
+      feedback_.user_features.push_back(feature.ListedAs());
+    const v1::HideHistory& history =
+        std::ranges::equal(offered.user_features(), feedback_.user_features)
+            ? offered
+            : v1::HideHistory::default_instance();
+    feedback_.logs.emplace_back();
+    ADRANK_RETURN_IF_ERROR(ReadTables());
+    ADRANK_RETURN_IF_ERROR(Count(half_life_days, history));
+    ADRANK_RETURN_IF_ERROR(MakeTable(history));
+    RecallPast(history, feedback_);
+    return std::move(feedback_);
   }
 
-  absl::Status Commit() override {
-    for (size_t i = 0; i < own_.size(); ++i) {
-      for (const auto& [value, totals] : own_[i]) all_[i][value].Add(totals);
+ private:
+  std::vector<Feature> ContextFeatures() const {
+    std::vector<Feature> features = user_features_;
+    if (columns_.adds_app()) features.push_back({"app_id"});
+    return features;
+  }
+
+  absl::Status ReadTables() {
+    if (!input_.ad_table_paths.empty()) {
+      ADRANK_ASSIGN_OR_RETURN(feedback_.logs.emplace_back(),
+                              ads_.Read(input_.ad_table_paths, options_));
+    }
+    if (!input_.user_table_paths.empty()) {
+      FeatureTable users("user", user_features_);
+      ADRANK_ASSIGN_OR_RETURN(feedback_.logs.emplace_back(),
+                              users.Read(input_.user_table_paths, options_));
+      users_.emplace(users);
     }
     return absl::OkStatus();
   }
 
- private:
-  const FeedbackColumns& columns_;
-  ValueTotals& all_;
-  ValueTotals own_;
-  FeedbackRow values_;
-};
-
-class CountSink final : public RowSink {
- public:
-  CountSink(const FeedbackColumns& columns, TableCounter& counter, AdFeatures& ads,
-            Feedback& feedback)
-      : columns_(columns), counter_(counter), batch_(counter), ads_(ads), feedback_(feedback) {}
-
-  void Add(Row& row) override {
-    columns_.Read(row, values_);
-    if (!row.ok()) return;
-    batch_.Add(values_.ad_id, values_.user_key, values_.impressions, values_.hides,
-               values_.user_id);
-    newest_ = std::max(newest_, values_.date);
-    if (values_.ad_key.empty()) return;
-    values_.ad_key += values_.ad_id;
-    if (seen_.try_emplace(values_.ad_key).second) {
-      values_.ad_key.resize(values_.ad_key.size() - values_.ad_id.size());
-      sightings_.push_back({std::string(values_.ad_id), values_.ad_key, row.Where()});
+  absl::Status Count(std::optional<double> half_life_days, const v1::HideHistory& history) {
+    ADRANK_ASSIGN_OR_RETURN(const std::vector<LogFile> files,
+                            ListLogFiles(input_.paths, /*rereadable=*/true));
+    RecallEdges(history, user_features_);
+    std::vector<bool> needs_edges;
+    for (Feature& feature : user_features_) {
+      needs_edges.push_back(feature.binned() && !feature.edges);
+      // With edges, however wrong, reading a value does not turn its number into text.
+      if (needs_edges.back()) feature.edges.emplace();
     }
+    const auto read = [&](FeedbackSurvey* survey) {
+      if (users_) users_->Bin(user_features_);
+      return ReadFeedbackPass(files, options_,
+                              {columns_, users_ ? &*users_ : nullptr, feedback_.recency, ads_,
+                               survey, counter_ ? &*counter_ : nullptr});
+    };
+
+    if (std::ranges::count(needs_edges, true) == 0) counter_.emplace(ContextFeatures());
+    FeedbackSurvey survey(user_features_.size());
+    ADRANK_ASSIGN_OR_RETURN(feedback_.logs.front(), read(&survey));
+    ADRANK_RETURN_IF_ERROR(TakeSurvey(survey, needs_edges));
+    feedback_.recency = WeighDays(days_, history.calendar(), half_life_days);
+    if (counter_ && feedback_.recency.weights.empty()) return absl::OkStatus();
+    counter_.emplace(ContextFeatures());
+    return read(nullptr).status();
   }
 
-  void Flush() override { batch_.Flush(); }
+  absl::Status TakeSurvey(FeedbackSurvey& survey, const std::vector<bool>& needs_edges) {
+    if (survey.impressions == 0) return Invalid("the feedback log has no impressions");
+    if (survey.impressions_without_user == survey.impressions)
+      return Invalid(
+          "no user of the feedback log is in the user table; ids are text, so 7 and 007 differ");
+    feedback_.impressions_without_user = survey.impressions_without_user;
+    feedback_.undated = survey.undated;
+    feedback_.logs.front().shared_user = survey.hides_by_user.FindSharedUser();
+    days_ = survey.TakeDays();
+    if (!days_.days.empty()) feedback_.newest = days_.days.back();
 
-  absl::Status Commit() override {
-    feedback_.newest = std::max(feedback_.newest, newest_);
-    for (const AdFeatures::Sighting& sighting : sightings_)
-      ADRANK_RETURN_IF_ERROR(ads_.Add(sighting));
-    return counter_.CheckLevels();
-  }
+    for (size_t i = 0; i < user_features_.size(); ++i) {
+      Feature& feature = user_features_[i];
+      if (!feature.binned()) continue;
+      std::map<double, double> weights;
+      for (const auto& [value, totals] : survey.values[i]) weights[value] = totals.trials;
+      if (needs_edges[i]) feature.ChooseEdges(weights);
 
- private:
-  const FeedbackColumns& columns_;
-  TableCounter& counter_;
-  TableCounter::Batch batch_;
-  AdFeatures& ads_;
-  Feedback& feedback_;
-  FeedbackRow values_;
-  std::optional<std::chrono::sys_days> newest_;
-  StringMap<bool> seen_;
-  std::vector<AdFeatures::Sighting> sightings_;
-};
-
-void ChooseUserBins(const ValueTotals& values, std::vector<Feature>& features, Feedback& feedback) {
-  for (size_t i = 0; i < features.size(); ++i) {
-    if (!features[i].binned()) continue;
-    std::map<double, double> weights;
-    for (const auto& [value, totals] : values[i]) weights[value] = totals.trials;
-    features[i].ChooseEdges(weights);
-
-    Feature quarters = {"", Feature::Kind::kEqualSizeBins, 4};
-    quarters.ChooseEdges(weights);
-    std::vector<Totals>& quartiles = feedback.quartiles[features[i].name];
-    quartiles.resize(quarters.edges->size() + 1);
-    for (const auto& [value, totals] : values[i]) {
-      quartiles[BinOf(*quarters.edges, value)].Add(totals);
+      Feature quarters = {"", Feature::Kind::kEqualSizeBins, 4};
+      quarters.ChooseEdges(weights);
+      std::vector<Totals>& quartiles = feedback_.quartiles[feature.name];
+      quartiles.resize(quarters.edges->size() + 1);
+      for (const auto& [value, totals] : survey.values[i])
+        quartiles[BinOf(*quarters.edges, value)].Add(totals);
     }
+    return absl::OkStatus();
   }
-}
 
-absl::Status MatchAdTable(const AdFeatures& ads, Feedback& feedback) {
-  int64_t matched = 0;
-  std::string_view example;
-  for (size_t ad = 0; ad < feedback.ad_ids.size(); ++ad) {
-    if (feedback.table.RowsOf(ad).empty()) continue;
-    example = feedback.ad_ids[ad];
-    ++(ads.ads().contains(example) ? matched : feedback.ads_without_features);
+  absl::Status MakeTable(const v1::HideHistory& history) {
+    for (const auto& [ad_id, sighting] : ads_.rows()) counter_->AddItem(ad_id);
+    for (const std::string& ad_id : days_.ad_ids) counter_->AddItem(ad_id);
+    for (const std::string& ad_id : history.ad_ids()) counter_->AddItem(ad_id);
+    for (int i = 0; i < history.user_keys_size(); ++i) {
+      counter_->AddContext(history.user_keys(i),
+                           history.user_impressions(i) * feedback_.recency.past_weight);
+    }
+    BinomialTable& table = feedback_.table = counter_->Finish(feedback_.ad_ids, &feedback_.users);
+    feedback_.features = ContextFeatures();
+    if (columns_.adds_app() && table.factors.back().levels.size() == 1) {
+      table.factors.pop_back();
+      feedback_.features.pop_back();
+    }
+    ADRANK_RETURN_IF_ERROR(DescribeAds(history));
+    std::vector<Feature> columns = ads_.features();
+    RecallEdges(history, columns);
+    return AddAdFeatures(std::move(columns), feedback_);
   }
-  if (matched > 0) return absl::OkStatus();
-  return Invalid(
-      "no ad of the feedback log, such as {}, is in the ad table; ids are text, so 7 and 007 "
-      "differ",
-      Quoted(example));
-}
+
+  absl::Status DescribeAds(const v1::HideHistory& history) {
+    std::vector<Feedback::Ad>& ads = feedback_.ads;
+    for (const Totals& counted : TotalsBy(feedback_.table, Side::kItem))
+      ads.push_back({counted, counted.trials, false, ""});
+    if (!feedback_.undated) {
+      const std::vector<Totals> logged = TotalsBy(days_.table, Side::kItem);
+      for (size_t i = 0; i < logged.size(); ++i)
+        ads[feedback_.FindAd(days_.ad_ids[i]).value()].logged = logged[i];
+    }
+    for (int i = 0; i < history.ad_ids_size(); ++i) {
+      if (ads_.rows().contains(history.ad_ids(i))) continue;
+      Feedback::Ad& ad = ads[feedback_.FindAd(history.ad_ids(i)).value()];
+      ad.only_in_history = ad.logged.trials == 0;
+      ad.values = RecallValues(history, i, ads_.features());
+    }
+
+    bool any_matched = input_.ad_table_paths.empty();
+    std::string_view example;
+    for (size_t i = 0; i < ads.size(); ++i) {
+      const std::string& ad_id = feedback_.ad_ids[i];
+      if (ads[i].logged.trials > 0 && !input_.ad_table_paths.empty()) {
+        example = ad_id;
+        const bool matched = ads_.rows().contains(ad_id);
+        any_matched |= matched;
+        if (!matched && ads[i].values.empty()) ++feedback_.ads_without_features;
+      }
+      if (!ads[i].values.empty()) continue;
+      for (const std::string_view value : ads_.ValuesOf(ad_id)) AppendLevel(value, ads[i].values);
+    }
+    if (any_matched) return absl::OkStatus();
+    return Invalid(
+        "no ad of the feedback log, such as {}, is in the ad table; ids are text, so 7 and 007 "
+        "differ",
+        Quoted(example));
+  }
+
+  const FeedbackInput& input_;
+  const LogOptions& options_;
+  std::vector<Feature> user_features_;
+  FeatureTable ads_;
+  const FeedbackColumns columns_;
+  std::optional<UserTable> users_;
+  std::optional<TableCounter> counter_;
+  DailyCounts days_;
+  Feedback feedback_;
+};
 
 }  // namespace
 
-absl::StatusOr<Feedback> ReadFeedback(const FeedbackInput& input, const LogOptions& options) {
+absl::StatusOr<Feedback> ReadFeedback(const FeedbackInput& input, const LogOptions& options,
+                                      std::optional<double> half_life_days,
+                                      const v1::HideHistory& history) {
   ADRANK_ASSIGN_OR_RETURN(FeatureLists lists, ParseLists(input));
-  Feedback feedback;
-  AdFeatures ads(lists.ad);
-  const bool has_ad_table = !input.ad_table_paths.empty();
-  if (has_ad_table) {
-    ADRANK_ASSIGN_OR_RETURN(feedback.ad_table_rows, ads.ReadTable(input.ad_table_paths, options));
-    lists.ad.clear();
-  }
-  const FeedbackColumns columns(lists.user, lists.ad);
-  const Schema schema = columns.SchemaFor(SqlEngine::kDuckDb);
-  const bool two_passes = std::ranges::any_of(lists.user, &Feature::binned);
-  ADRANK_ASSIGN_OR_RETURN(const std::vector<LogFile> files, ListLogFiles(input.paths, two_passes));
-  if (two_passes) {
-    // With edges, however wrong, reading a value does not turn its number into text.
-    for (Feature& feature : lists.user) feature.edges.emplace();
-    ValueTotals values(lists.user.size());
-    ADRANK_RETURN_IF_ERROR(ReadLog(files, schema, options, [&](const Layout&) {
-                             return std::make_unique<ValueSink>(columns, values);
-                           }).status());
-    ChooseUserBins(values, lists.user, feedback);
-  }
-
-  feedback.features = lists.user;
-  if (columns.adds_app()) feedback.features.push_back({"app_id"});
-  TableCounter counter(feedback.features);
-  ADRANK_ASSIGN_OR_RETURN(feedback.rows, ReadLog(files, schema, options, [&](const Layout&) {
-                            return std::make_unique<CountSink>(columns, counter, ads, feedback);
-                          }));
-  for (const auto& [ad_id, sighting] : ads.ads()) counter.AddItem(ad_id);
-  feedback.table = counter.Finish(feedback.ad_ids);
-  if (feedback.table.rows.empty()) return Invalid("the feedback log has no impressions");
-  if (columns.adds_app() && feedback.table.factors.back().levels.size() == 1) {
-    feedback.table.factors.pop_back();
-    feedback.features.pop_back();
-  }
-  if (has_ad_table) ADRANK_RETURN_IF_ERROR(MatchAdTable(ads, feedback));
-  ADRANK_ASSIGN_OR_RETURN(std::vector<Factor> factors, ads.MakeFactors(feedback.ad_ids));
-  std::ranges::move(factors, std::back_inserter(feedback.table.factors));
-  std::ranges::copy(ads.features(), std::back_inserter(feedback.features));
-  return feedback;
+  return FeedbackReader(input, std::move(lists), options).Read(half_life_days, history);
 }
 
-absl::StatusOr<Schema> FeedbackSchema(const FeedbackInput& input, SqlEngine engine) {
+absl::StatusOr<Schema> FeedbackSchema(const FeedbackInput& input) {
   ADRANK_ASSIGN_OR_RETURN(const FeatureLists lists, ParseLists(input));
-  return FeedbackColumns(lists.user, lists.ad).SchemaFor(engine);
+  return FeedbackColumns(lists.user, lists.ad).schema();
 }
 
 }  // namespace adrank

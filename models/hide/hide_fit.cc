@@ -1,16 +1,17 @@
 #include "models/hide/hide_fit.h"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "core/base/text.h"
+#include "models/hide/served_context.h"
 #include "models/hide/served_rates.h"
 
 namespace adrank {
 namespace {
+
+// An interaction of an earlier fit is kept until its spread, in log odds, has shrunk to this.
+constexpr double kFadedDeviation = 0.03;
 
 std::vector<Factor> FactorsOf(const BinomialTable& table, Side side) {
   std::vector<Factor> factors;
@@ -29,28 +30,37 @@ std::vector<int> Varying(const BinomialTable& table, std::vector<int> factors) {
   return factors;
 }
 
-void Append(std::vector<Term>& terms, const std::vector<Term>& more) {
-  for (const Term& term : more) {
-    if (std::ranges::count(terms, term) == 0) terms.push_back(term);
-  }
+// The terms of `formula`, which was given as `option`.
+absl::StatusOr<std::vector<Term>> TermsOf(std::string_view option, const std::string& formula,
+                                          const BinomialTable& table,
+                                          std::span<const int> factors) {
+  absl::StatusOr<std::vector<Term>> terms = ParseTerms(formula, table, factors);
+  return terms.ok() ? terms : At(option, terms.status());
 }
 
-// Maximum likelihood on `collapsed`, with `formula` or else by selection among all its factors.
+// Maximum likelihood on `collapsed`: with the terms of `like` or of `formula`, or else by selection
+// among all its factors.
 absl::StatusOr<SelectedModel> FitClassical(BinomialTable collapsed, std::string_view option,
-                                           const std::string& formula) {
+                                           const std::string& formula, const SelectedModel* like) {
   const std::vector<int> factors = AllFactors(collapsed);
   std::vector<Term> fixed;
   std::vector<Term> candidates;
-  if (formula.empty()) {
+  if (like != nullptr) {
+    fixed = like->selection.fit.term_list();
+  } else if (formula.empty()) {
     candidates = MainEffects(Varying(collapsed, factors));
-    Append(candidates, Interactions(Varying(collapsed, factors)));
+    for (const Term& term : Interactions(Varying(collapsed, factors))) candidates.push_back(term);
   } else {
-    absl::StatusOr<std::vector<Term>> parsed = ParseTerms(formula, collapsed, factors);
-    if (!parsed.ok()) return At(option, parsed.status());
-    fixed = *std::move(parsed);
+    ADRANK_ASSIGN_OR_RETURN(fixed, TermsOf(option, formula, collapsed, factors));
   }
-  ADRANK_ASSIGN_OR_RETURN(Selection selection, SelectForward(collapsed, fixed, candidates, {}));
+  ADRANK_ASSIGN_OR_RETURN(TermSelection selection, SelectForward(collapsed, fixed, candidates, {}));
   return SelectedModel{std::move(collapsed), std::move(selection)};
+}
+
+absl::StatusOr<SelectedModel> FitUsers(const BinomialTable& table, const std::string& user_terms,
+                                       const SelectedModel* like) {
+  return FitClassical(Collapse(table, FactorsOf(table, Side::kContext)), "--user-terms", user_terms,
+                      like);
 }
 
 // Without it, a level that happens to have no hides would be served a rate of almost 0.
@@ -59,157 +69,160 @@ absl::StatusOr<Regression> Steady(const SelectedModel& model) {
                        {.penalty = Penalty::kWeak});
 }
 
-absl::Status FitUncorrected(const BinomialTable& table, std::span<const Feature> features,
-                            const HideOptions& options, HideFit& fit) {
-  ADRANK_ASSIGN_OR_RETURN(fit.model, FitClassical(Collapse(table, FactorsOf(table, Side::kItem)),
-                                                  "--ad-terms", options.ad_terms));
-  ADRANK_ASSIGN_OR_RETURN(const Regression steadied, Steady(fit.model));
-  fit.feature_model = AdSideOf(steadied, *fit.model.collapsed, features);
-  fit.rates = fit.audience_rates = ServedRates(fit.feature_model, table);
-  return absl::OkStatus();
-}
+class HideFitter {
+ public:
+  HideFitter(const Feedback& feedback, const HideOptions& options, const HideFit* like)
+      : feedback_(feedback), table_(feedback.table), options_(options), like_(like) {}
 
-absl::Status FitTwoStage(const BinomialTable& table, std::span<const Feature> features,
-                         const HideOptions& options, HideFit& fit) {
-  UserIndicator& indicator = fit.indicator.emplace();
-  ADRANK_ASSIGN_OR_RETURN(indicator.user_model, FitUserModel(table, options.user_terms));
-  ADRANK_ASSIGN_OR_RETURN(indicator.steadied, Steady(indicator.user_model));
-  const std::vector<Totals> users = TotalsBy(table, Side::kContext);
-  const double impressions = TotalsOf(table).trials;
-  for (size_t i = 0; i < users.size(); ++i) {
-    indicator.mean_score +=
-        indicator.steadied.ContextScore(table, i) * users[i].trials / impressions;
-  }
-  Factor prone = {"u", Side::kContext, {"0", "1"}};
-  for (size_t i = 0; i < users.size(); ++i) {
-    prone.level_of.push_back(indicator.steadied.ContextScore(table, i) > indicator.mean_score ? 1
-                                                                                              : 0);
-  }
-
-  std::vector<Factor> factors = FactorsOf(table, Side::kItem);
-  factors.insert(factors.begin(), prone);
-  ADRANK_ASSIGN_OR_RETURN(
-      fit.model, FitClassical(Collapse(table, std::move(factors)), "--ad-terms", options.ad_terms));
-  ADRANK_ASSIGN_OR_RETURN(const Regression steadied, Steady(fit.model));
-  fit.feature_model = AdSideOf(steadied, *fit.model.collapsed, features);
-  fit.rates = ServedRates(fit.feature_model, table);
-  std::vector<Totals> only_prone;
-  for (const uint16_t level : fit.model.collapsed->factors.front().level_of)
-    only_prone.push_back({static_cast<double>(level), 0});
-  if (std::ranges::count(prone.level_of, 1) == 0) only_prone.clear();
-  fit.prone_rates =
-      ServedRates(AdSideOf(steadied, *fit.model.collapsed, features, only_prone), table);
-  for (size_t ad = 0; ad < table.item_count(); ++ad) {
+  absl::StatusOr<HideFit> Run() {
+    fit_.kinds.resize(table_.item_count());
+    ADRANK_RETURN_IF_ERROR(options_.model == HideModel::kJoint      ? FitJoint()
+                           : options_.model == HideModel::kTwoStage ? FitTwoStage()
+                                                                    : FitUncorrected());
     Totals expected;
-    for (const BinomialRow& row : table.RowsOf(ad)) {
-      const double rate = (prone.level_of[row.context] == 1 ? fit.prone_rates : fit.rates)[ad];
-      expected.Add({row.trials, row.trials * rate});
-    }
-    fit.audience_rates.push_back(expected.rate());
+    for (size_t ad = 0; ad < fit_.rates.size(); ++ad)
+      expected.Add({1, fit_.rates[ad]}, feedback_.ads[ad].impressions);
+    fit_.network_mean = std::min(expected.rate(), 1.0);
+    return std::move(fit_);
   }
-  return absl::OkStatus();
-}
 
-absl::Status FitJoint(const BinomialTable& table, std::span<const Feature> features,
-                      const HideOptions& options, HideFit& fit) {
-  const std::vector<int> user_factors = table.FactorsOn(Side::kContext);
-  const auto terms_of = [&](std::string_view option, const std::string& formula,
-                            const std::vector<int>& allowed,
-                            Side side) -> absl::StatusOr<std::vector<Term>> {
-    if (formula.empty()) return MainEffects(Varying(table, table.FactorsOn(side)));
-    absl::StatusOr<std::vector<Term>> terms = ParseTerms(formula, table, allowed);
-    return terms.ok() ? terms : At(option, terms.status());
-  };
-  ADRANK_ASSIGN_OR_RETURN(std::vector<Term> fixed, terms_of("--user-terms", options.user_terms,
-                                                            user_factors, Side::kContext));
-  ADRANK_ASSIGN_OR_RETURN(const std::vector<Term> ad_terms,
-                          terms_of("--ad-terms", options.ad_terms, AllFactors(table), Side::kItem));
-  Append(fixed, ad_terms);
-  std::vector<Term> candidates = Interactions(Varying(table, AllFactors(table)));
-  std::erase_if(candidates, [&](const Term& term) {
-    return !(table.SideOf(term) == Side::kContext ? options.user_terms : options.ad_terms).empty();
-  });
-  ADRANK_ASSIGN_OR_RETURN(fit.model.selection,
-                          SelectForward(table, fixed, candidates, {Penalty::kEstimated, true}));
-
-  const Regression& joint = fit.model.selection.fit;
-  fit.feature_model = AdSideOf(joint, table, features, TotalsBy(table, Side::kContext));
-  std::vector<double> own_effects = joint.item_effects;
-  for (double& effect : own_effects) effect -= joint.new_item_effect;
-  fit.rates = ServedRates(fit.feature_model, table, own_effects);
-  const Scorer scorer(joint, table);
-  fit.audience_rates.resize(table.item_count());
-  tbb::parallel_for(size_t{0}, table.item_count(), [&](size_t ad) {
-    Totals expected;
-    for (const BinomialRow& row : table.RowsOf(ad)) {
-      expected.Add({row.trials, row.trials * scorer.Rate(row.context, ad)});
-    }
-    fit.audience_rates[ad] = expected.rate();
-  });
-  return absl::OkStatus();
-}
-
-// An ad feature is confounded if it is aliased once user features are in the model, but not before.
-void WarnOfConfounding(const BinomialTable& table, std::vector<std::string>& warnings) {
-  const std::vector<Term> ad_terms = MainEffects(table.FactorsOn(Side::kItem));
-  const std::vector<Term> all_terms = MainEffects(AllFactors(table));
-  size_t columns = 0;
-  for (const Term& term : all_terms) columns += table.CellCount(term);
-  if (ad_terms.empty() || ad_terms.size() == all_terms.size() || columns > kMaxCoefficients) return;
-  const std::vector<int> with_users = CountAliased(table, all_terms);
-  if (std::ranges::max(with_users) == 0) return;
-  const std::vector<int> alone = CountAliased(table, ad_terms);
-  for (size_t i = 0; i < ad_terms.size(); ++i) {
-    if (with_users[ad_terms[i].first] <= alone[i]) continue;
-    warnings.push_back(
-        fmt::format("The ad feature {} cannot be told apart from its targeting: some of its levels "
-                    "were shown only to "
-                    "users who saw no others. The rates of those ads rest on the prior; untargeted "
-                    "traffic would settle them.",
-                    Quoted(table.NameOf(ad_terms[i]))));
+ private:
+  // Fits the paper's ad model on `factors`, and serves it without the terms of users. Returns the
+  // regression that is served.
+  absl::StatusOr<Regression> FitAdModel(std::vector<Factor> factors) {
+    ADRANK_ASSIGN_OR_RETURN(
+        fit_.model, FitClassical(Collapse(table_, std::move(factors)), "--ad-terms",
+                                 options_.ad_terms, like_ != nullptr ? &like_->model : nullptr));
+    ADRANK_ASSIGN_OR_RETURN(Regression steadied, Steady(fit_.model));
+    fit_.feature_model = AdSideOf({steadied, *fit_.model.collapsed, {}}, feedback_.features);
+    fit_.rates = ServedRates(fit_.feature_model, feedback_);
+    return steadied;
   }
-}
+
+  // `rate_of(context, ad)` is the fitted rate of a row.
+  template <typename RateOf>
+  void SetAudienceRates(RateOf rate_of) {
+    for (size_t ad = 0; ad < table_.item_count(); ++ad) {
+      Totals expected;
+      for (const BinomialRow& row : table_.RowsOf(ad))
+        expected.Add({1, rate_of(row.context, ad)}, row.trials);
+      fit_.audience_rates.push_back(expected.rate());
+    }
+  }
+
+  absl::Status FitUncorrected() {
+    ADRANK_RETURN_IF_ERROR(FitAdModel(FactorsOf(table_, Side::kItem)).status());
+    SetAudienceRates([&](size_t, size_t ad) { return fit_.rates[ad]; });
+    return absl::OkStatus();
+  }
+
+  absl::Status FitTwoStage() {
+    UserIndicator& indicator = fit_.indicator.emplace();
+    ADRANK_ASSIGN_OR_RETURN(indicator.user_model,
+                            FitUsers(table_, options_.user_terms,
+                                     like_ != nullptr ? &like_->indicator->user_model : nullptr));
+    ADRANK_ASSIGN_OR_RETURN(indicator.steadied, Steady(indicator.user_model));
+    const std::vector<Totals> users = TotalsBy(table_, Side::kContext);
+    Totals scores;
+    for (size_t i = 0; i < users.size(); ++i)
+      scores.Add({1, indicator.steadied.ContextScore(table_, i)}, users[i].trials);
+    indicator.mean_score = scores.rate();
+    Factor prone = {"u", Side::kContext, {"0", "1"}};
+    for (size_t i = 0; i < users.size(); ++i)
+      prone.level_of.push_back(
+          indicator.steadied.ContextScore(table_, i) > indicator.mean_score ? 1 : 0);
+
+    std::vector<Factor> factors = FactorsOf(table_, Side::kItem);
+    factors.insert(factors.begin(), prone);
+    ADRANK_ASSIGN_OR_RETURN(const Regression steadied, FitAdModel(std::move(factors)));
+    const std::vector<uint16_t>& u = fit_.model.collapsed->factors.front().level_of;
+    fit_.prone_rates = ServedRates(
+        AdSideOf({steadied, *fit_.model.collapsed, {u.begin(), u.end()}}, feedback_.features),
+        feedback_);
+    SetAudienceRates([&](size_t context, size_t ad) {
+      return (prone.level_of[context] == 1 ? fit_.prone_rates : fit_.rates)[ad];
+    });
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<TermSelection> SelectJoint() const {
+    constexpr RegressionOptions kShrunken = {Penalty::kEstimated, true};
+    if (like_ != nullptr) {
+      const Regression& start = like_->model.selection.fit;
+      return SelectForward(table_, start.term_list(), {}, kShrunken, &start);
+    }
+    std::vector<Term> fixed;
+    for (const auto& [side, option, formula] :
+         {std::tuple(Side::kContext, "--user-terms", options_.user_terms),
+          {Side::kItem, "--ad-terms", options_.ad_terms}}) {
+      std::vector<Term> terms = MainEffects(Varying(table_, table_.FactorsOn(side)));
+      if (!formula.empty()) {
+        ADRANK_ASSIGN_OR_RETURN(
+            terms, TermsOf(option, formula, table_,
+                           side == Side::kContext ? table_.FactorsOn(side) : AllFactors(table_)));
+      }
+      for (const Term& term : terms) AddTerm(term, fixed);
+    }
+    std::vector<Term> candidates = Interactions(Varying(table_, AllFactors(table_)));
+    std::erase_if(candidates, [&](const Term& term) {
+      return !(table_.SideOf(term) == Side::kContext ? options_.user_terms : options_.ad_terms)
+                  .empty();
+    });
+    const Regression* earlier = feedback_.earlier_fit ? &*feedback_.earlier_fit : nullptr;
+    for (const Term& term : candidates) {
+      const Regression::TermFit* was = earlier != nullptr ? earlier->Find(term) : nullptr;
+      if (was != nullptr && was->deviation > kFadedDeviation) AddTerm(term, fixed);
+    }
+    return SelectForward(table_, fixed, candidates, kShrunken, earlier);
+  }
+
+  absl::Status FitJoint() {
+    ADRANK_ASSIGN_OR_RETURN(fit_.model.selection, SelectJoint());
+    const Regression& joint = fit_.model.selection.fit;
+    fit_.groups = FitGroupEffects(table_, joint, feedback_.groupings);
+
+    std::vector<double> impressions;
+    for (const TableCounter::Context& user : feedback_.users) impressions.push_back(user.trials);
+    const Population population(joint, table_, std::move(impressions));
+    fit_.feature_model = AdSideOf(population, feedback_.features);
+    AddGroups(feedback_.groupings, *fit_.groups, fit_.feature_model);
+    fit_.rates = ServedRates(fit_.feature_model, feedback_, &*fit_.groups);
+    fit_.kinds = AddContext(population, feedback_, fit_.feature_model);
+
+    Regression grouped = joint;
+    grouped.item_effects = fit_.groups->item_effects;
+    SetAudienceRates(std::bind_front(&Scorer::Rate, Scorer(grouped, table_)));
+    return absl::OkStatus();
+  }
+
+  const Feedback& feedback_;
+  const BinomialTable& table_;
+  const HideOptions& options_;
+  const HideFit* like_;
+  HideFit fit_;
+};
 
 }  // namespace
 
 absl::StatusOr<SelectedModel> FitUserModel(const BinomialTable& table,
                                            const std::string& user_terms) {
-  return FitClassical(Collapse(table, FactorsOf(table, Side::kContext)), "--user-terms",
-                      user_terms);
+  return FitUsers(table, user_terms, nullptr);
 }
 
-bool UserIndicator::IsProne(const BinomialTable& table, std::span<const uint16_t> levels) const {
-  double score = 0;
-  for (const Regression::TermFit& fit : steadied.terms) {
-    const Term& term = fit.term;
-    score += fit.coefficients[term.second
-                                  ? levels[term.first] * table.factors[*term.second].levels.size() +
-                                        levels[*term.second]
-                                  : levels[term.first]];
+void HideFit::AddTo(const Feedback& feedback, v1::Model& served) const {
+  served.set_default_hide_rate(network_mean);
+  *served.mutable_feature_model() = feature_model;
+  for (size_t i = 0; i < rates.size(); ++i) {
+    v1::Ad& ad = *served.add_ads();
+    ad.set_ad_id(feedback.ad_ids[i]);
+    ad.set_hide_rate(rates[i]);
+    if (kinds[i] > 0) ad.set_kind(kinds[i]);
   }
-  return score > mean_score;
 }
 
-absl::StatusOr<HideFit> FitHideRates(const BinomialTable& table, std::span<const Feature> features,
-                                     const HideOptions& options) {
-  HideFit fit;
-  const auto estimator = options.model == HideModel::kJoint      ? FitJoint
-                         : options.model == HideModel::kTwoStage ? FitTwoStage
-                                                                 : FitUncorrected;
-  ADRANK_RETURN_IF_ERROR(estimator(table, features, options, fit));
-  const std::vector<Totals> ads = TotalsBy(table, Side::kItem);
-  const Totals all = TotalsOf(table);
-  for (size_t ad = 0; ad < ads.size(); ++ad)
-    fit.network_mean += fit.rates[ad] * ads[ad].trials / all.trials;
-  fit.network_mean = std::min(fit.network_mean, 1.0);
-  if (options.model != HideModel::kUncorrected) WarnOfConfounding(table, fit.warnings);
-  if (all.successes == 0)
-    fit.warnings.emplace_back("The log has no hides, so every ad has the same rate.");
-  if (!fit.model.selection.fit.converged) {
-    fit.warnings.emplace_back(
-        "The regression stopped at its limit of iterations, so the rates may be slightly off.");
-  }
-  return fit;
+absl::StatusOr<HideFit> FitHideRates(const Feedback& feedback, const HideOptions& options,
+                                     const HideFit* like) {
+  return HideFitter(feedback, options, like).Run();
 }
 
 }  // namespace adrank

@@ -5,22 +5,39 @@
 #include <vector>
 
 #include "adrank/v1/model.pb.h"
-#include "models/hide/features.h"
-#include "models/stats/regression.h"
+#include "models/hide/feedback.h"
 
 namespace adrank {
 
-// The ad side of `fit`, which was fitted on `table`, averaged over the contexts with the trials of
-// `users`. Without `users`, terms that involve a user are left out. Features are matched by name.
-//
-// An interaction of a user and an ad feature becomes the shift that it gives the ad level's mean
-// odds. That is exact while hides are rare and one ad feature interacts, and close otherwise.
-v1::FeatureModel AdSideOf(const Regression& fit, const BinomialTable& table,
-                          std::span<const Feature> features, std::span<const Totals> users = {});
+// A regression, and the users to average it over.
+struct Population {
+  // `impressions` are by context of `table`. Without any, terms that involve a user are left out.
+  Population(const Regression& fit, const BinomialTable& table, std::vector<double> impressions);
 
-// By item of `table`, whose item factors are the features of `model`: the rate that the server
-// would give it as a new ad, with `own_effects` added to its score.
-std::vector<double> ServedRates(const v1::FeatureModel& model, const BinomialTable& table,
-                                std::span<const double> own_effects = {});
+  // For an interaction of a user feature with an ad feature: by level of the latter, the log of the
+  // mean odds ratio that it gives. That is its average effect as long as hides are rare.
+  std::vector<double> MeanShifts(const Regression::TermFit& cross) const;
+
+  const Regression& fit;
+  const BinomialTable& table;
+  const std::vector<double> impressions;
+  std::vector<double> scores;  // By context, of the users' terms.
+};
+
+// The ad side of the regression, averaged over the users. Features are matched by name.
+v1::FeatureModel AdSideOf(const Population& population, std::span<const Feature> features);
+
+// Appends the groupings to the model's features, and puts their shift in its intercept.
+void AddGroups(std::span<const Grouping> groupings, const GroupEffects& effects,
+               v1::FeatureModel& model);
+
+// A feature with these levels, whose coefficients are `coefficients`.
+v1::FeatureModel::Feature FeatureOf(const Feature& feature, std::span<const std::string> levels,
+                                    std::span<const double> coefficients);
+
+// By ad of `feedback`: the rate that the server would give it as a new ad. With `effects`, which
+// AddGroups has put in `model`, its own effect is added.
+std::vector<double> ServedRates(const v1::FeatureModel& model, const Feedback& feedback,
+                                const GroupEffects* effects = nullptr);
 
 }  // namespace adrank

@@ -4,29 +4,24 @@
 
 namespace adrank {
 
-void AppendLevel(std::string_view level, std::string& key) { key.append(level).push_back('\0'); }
-
-std::vector<std::string_view> SplitLevels(std::string_view key) {
-  std::vector<std::string_view> levels;
-  for (; !key.empty(); key.remove_prefix(levels.back().size() + 1)) {
-    levels.push_back(key.substr(0, key.find('\0')));
-  }
-  return levels;
-}
-
 void TableCounter::Batch::Add(std::string_view item, std::string_view context_key, double trials,
-                              double successes, std::string_view person) {
-  if (trials == 0) return;
-  const uint32_t context = counter_.ContextId(context_key);
+                              double successes, std::string_view person, double weight) {
+  if (trials * weight == 0) return;
+  if (last_context_ == 0 || context_key != last_key_) {
+    last_key_ = context_key;
+    last_context_ = counter_.ContextId(context_key);
+  }
+  const uint32_t context = last_context_;
   if (successes > 0 && !person.empty()) {
     std::string key;
     AppendLevel(item, key);
     key += person;
-    counter_.successes_by_person_.Update(
-        key, [&](std::vector<BinomialRow>& rows) { rows.push_back({context, 0, successes}); });
+    counter_.successes_by_person_.Update(key, [&](std::vector<BinomialRow>& rows) {
+      rows.push_back({context, successes, weight * successes});
+    });
     successes = 0;
   }
-  rows_.Add({item}, {context, trials, successes});
+  rows_.Add({item}, {context, weight * trials, weight * successes});
 }
 
 void TableCounter::Batch::Flush() {
@@ -51,7 +46,7 @@ uint32_t TableCounter::ContextId(std::string_view key) {
       id = ++context_count_;
       const std::vector<std::string_view> levels = SplitLevels(key);
       const std::lock_guard lock(levels_mutex_);
-      for (size_t i = 0; i < levels.size(); ++i) levels_[i].emplace(levels[i], true);
+      for (size_t i = 0; i < levels_.size(); ++i) levels_[i].emplace(levels[i], true);
     }
     return id;
   });
@@ -69,7 +64,12 @@ void TableCounter::AddItem(std::string_view item) {
   items_.Update(item, [](ItemRows&) {});
 }
 
-BinomialTable TableCounter::Finish(std::vector<std::string>& item_ids) {
+void TableCounter::AddContext(std::string_view key, double earlier_trials) {
+  earlier_trials_.emplace_back(ContextId(key), earlier_trials);
+}
+
+BinomialTable TableCounter::Finish(std::vector<std::string>& item_ids,
+                                   std::vector<Context>* found) {
   const auto contexts = context_ids_.TakeSorted();
   std::vector<uint32_t> positions(contexts.size() + 1);
   for (uint32_t i = 0; i < contexts.size(); ++i) positions[contexts[i].second] = i;
@@ -84,7 +84,7 @@ BinomialTable TableCounter::Finish(std::vector<std::string>& item_ids) {
   for (auto& [key, repeats] : successes_by_person_.TakeSorted()) {
     renumber(repeats);
     double total = 0;
-    for (const BinomialRow& repeat : repeats) total += repeat.successes;
+    for (const BinomialRow& repeat : repeats) total += repeat.trials;
     std::vector<BinomialRow>& rows =
         std::ranges::lower_bound(items, key.substr(0, key.find('\0')), {},
                                  [](const auto& item) -> const auto& { return item.first; })
@@ -107,6 +107,9 @@ BinomialTable TableCounter::Finish(std::vector<std::string>& item_ids) {
 
   std::vector<double> weights;
   for (const Totals& totals : TotalsBy(table, Side::kContext)) weights.push_back(totals.trials);
+  for (const auto& [id, trials] : earlier_trials_) weights[positions[id]] += trials;
+  for (size_t i = 0; found != nullptr && i < contexts.size(); ++i)
+    found->push_back({contexts[i].first, weights[i]});
   std::vector<std::string_view> values(contexts.size());
   std::vector<size_t> offsets(contexts.size());
   for (const Feature& feature : features_) {

@@ -15,10 +15,6 @@
 
 namespace adrank {
 
-// The levels of several features as one key, each followed by a NUL.
-void AppendLevel(std::string_view level, std::string& key);
-std::vector<std::string_view> SplitLevels(std::string_view key);
-
 // Thread-safe until Finish. The table does not depend on the order of the rows.
 class TableCounter {
   struct ItemRows {
@@ -26,18 +22,24 @@ class TableCounter {
   };
 
  public:
+  static constexpr double kWeightStep = 1.0 / 4096;
+
   class Batch {
    public:
     explicit Batch(TableCounter& counter) : counter_(counter) {}
 
-    // With a `person`, all of that person's successes on the item count as one.
+    // With a `person`, all of that person's successes on the item count as one. `weight` multiplies
+    // both counts. It is a multiple of kWeightStep, so that sums are exact in any order.
     void Add(std::string_view item, std::string_view context_key, double trials, double successes,
-             std::string_view person = {});
+             std::string_view person = {}, double weight = 1);
     void Flush();
 
    private:
     TableCounter& counter_;
     ShardedTable<ItemRows>::Batch<BinomialRow> rows_;
+    // Rows of one context often follow each other, and its id is behind a lock.
+    std::string last_key_;
+    uint32_t last_context_ = 0;
   };
 
   explicit TableCounter(std::vector<Feature> context_features);
@@ -45,11 +47,19 @@ class TableCounter {
   // Refuses a feature with too many levels. Cheap enough to call after each chunk.
   absl::Status CheckLevels();
 
-  // Makes the item appear in the table even if it has no rows.
+  // These make an item or a context appear in the table even if it has no rows. The context's
+  // `earlier_trials` count towards which levels are common. They are not thread-safe.
   void AddItem(std::string_view item);
+  void AddContext(std::string_view key, double earlier_trials);
 
-  // The table has the context factors only. `item_ids` is set to its items, sorted.
-  BinomialTable Finish(std::vector<std::string>& item_ids);
+  struct Context {
+    std::string key;
+    double trials;  // The earlier ones too.
+  };
+
+  // The table has the context factors only. `item_ids` is set to its items, and `found`, if
+  // given, to its contexts. Both are sorted.
+  BinomialTable Finish(std::vector<std::string>& item_ids, std::vector<Context>* found = nullptr);
 
  private:
   uint32_t ContextId(std::string_view key);
@@ -59,8 +69,10 @@ class TableCounter {
   std::atomic<uint32_t> context_count_ = 0;
   std::mutex levels_mutex_;
   std::vector<StringMap<bool>> levels_;
+  std::vector<std::pair<uint32_t, double>> earlier_trials_;  // With the context's id.
   ShardedTable<ItemRows> items_;
-  ShardedTable<std::vector<BinomialRow>> successes_by_person_;  // By item and person.
+  // By item and person. A row's trials are the successes before they were weighted.
+  ShardedTable<std::vector<BinomialRow>> successes_by_person_;
 };
 
 }  // namespace adrank

@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "core/model/app_table.h"
-#include "models/hide/ad_features.h"
+#include "models/hide/features.h"
 #include "models/logs/click_columns.h"
+#include "models/logs/log_reader.h"
 
 namespace adrank {
 
@@ -17,7 +18,7 @@ struct LabelInput {
   std::string context;  // Columns that say where an ad was shown, besides app_id.
 };
 
-struct Impression {
+struct LoggedImpression {
   v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;  // That, where there was no click.
   DwellAdvice advice;
   std::string context_key;  // The app's level, and then the context's.
@@ -39,13 +40,13 @@ class ImpressionLog {
     absl::Status Commit() override;
 
    protected:
-    virtual void AddImpression(Row& row, const Impression& impression) = 0;
+    virtual void AddImpression(Row& row, const LoggedImpression& impression) = 0;
 
     ImpressionLog& log_;
     const Layout& layout_;
 
    private:
-    Impression impression_;
+    LoggedImpression impression_;
     DwellSizes sizes_;
   };
 

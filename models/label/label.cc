@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
+#include <array>
 
 #include "core/base/json.h"
 #include "core/base/text.h"
-#include "models/hide/table_counter.h"
 #include "models/label/outcome_counts.h"
+#include "models/logs/log_summary.h"
 
 namespace adrank {
 namespace {
@@ -15,12 +15,12 @@ namespace {
 // What the sinks share.
 struct Job {
   LabelMode mode;
-  AtomicFile& output;
+  LogWriter& output;
   std::vector<std::string> added_names = {};
   std::optional<OutcomeCounts> counts = {};
   Regression accidents = {};
   std::optional<Layout> first_layout = {};
-  LabelSummary summary = {};
+  std::array<int64_t, v1::Verdict_ARRAYSIZE> verdicts = {};
 };
 
 class LabelSink final : public ImpressionLog::Sink {
@@ -39,7 +39,7 @@ class LabelSink final : public ImpressionLog::Sink {
                      layout_.file_name, first.file_name);
     }
     job_.output.Write(text_);
-    for (size_t i = 0; i < verdicts_.size(); ++i) job_.summary.verdicts[i] += verdicts_[i];
+    for (size_t i = 0; i < verdicts_.size(); ++i) job_.verdicts[i] += verdicts_[i];
     return absl::OkStatus();
   }
 
@@ -65,7 +65,7 @@ class LabelSink final : public ImpressionLog::Sink {
     return absl::OkStatus();
   }
 
-  void AddImpression(Row& row, const Impression& impression) override {
+  void AddImpression(Row& row, const LoggedImpression& impression) override {
     ++verdicts_[impression.verdict];
     if (job_.mode == LabelMode::kDrop && impression.verdict == v1::ACCIDENTAL) return;
     const bool json = layout_.dialect.json;
@@ -114,13 +114,10 @@ class LabelSink final : public ImpressionLog::Sink {
   std::string_view SoftLabel(const std::string& context_key) {
     std::string& label = soft_labels_[context_key];
     if (!label.empty()) return label;
-    const std::vector<std::string_view> levels = SplitLevels(context_key);
-    double score = job_.accidents.intercept;
-    for (size_t i = 0; i < levels.size(); ++i) {
-      if (const auto level = FindLevel(job_.counts->table().factors[i], levels[i]))
-        score += job_.accidents.terms[i].coefficients[*level];
-    }
-    return label = fmt::format("{:.6g}", 1 / (1 + std::exp(-score)));
+    const BinomialTable& table = job_.counts->table();
+    const double score =
+        job_.accidents.ContextScore(table, FindLevels(table, SplitLevels(context_key)));
+    return label = fmt::format("{:.6g}", Logistic(job_.accidents.intercept + score));
   }
 
   Job& job_;
@@ -131,8 +128,8 @@ class LabelSink final : public ImpressionLog::Sink {
 
 }  // namespace
 
-absl::StatusOr<LabelSummary> Label(const AppTable& apps, const LabelInput& input, LabelMode mode,
-                                   AtomicFile& output) {
+absl::StatusOr<v1::LabelResult> Label(const AppTable& apps, const LabelInput& input, LabelMode mode,
+                                      LogWriter& output) {
   using Needs = ImpressionLog::Needs;
   ADRANK_ASSIGN_OR_RETURN(
       const auto log,
@@ -146,10 +143,16 @@ absl::StatusOr<LabelSummary> Label(const AppTable& apps, const LabelInput& input
     ADRANK_ASSIGN_OR_RETURN(job.counts, OutcomeCounts::Read(*log, false));
     ADRANK_ASSIGN_OR_RETURN(job.accidents, job.counts->FitAccidents());
   }
-  ADRANK_ASSIGN_OR_RETURN(job.summary.rows, log->Read([&](const Layout& layout) {
+  ADRANK_ASSIGN_OR_RETURN(const RowCounts rows, log->Read([&](const Layout& layout) {
     return std::make_unique<LabelSink>(*log, layout, job);
   }));
-  return job.summary;
+  v1::LabelResult result;
+  *result.mutable_log() = SummarizeLog(rows, *result.mutable_warnings());
+  result.set_valid_clicks(job.verdicts[v1::VALID]);
+  result.set_unmeasured_clicks(job.verdicts[v1::UNMEASURED]);
+  result.set_accidental_clicks(job.verdicts[v1::ACCIDENTAL]);
+  result.set_dropped(mode == LabelMode::kDrop);
+  return result;
 }
 
 }  // namespace adrank

@@ -1,11 +1,11 @@
 // Training data for a click model, cleaned of accidental clicks (section 6 of the paper).
 #pragma once
 
-#include <array>
 #include <cstdint>
 
-#include "core/base/file.h"
+#include "adrank/v1/results/label.pb.h"
 #include "models/label/impression_log.h"
+#include "models/logs/log_writer.h"
 
 namespace adrank {
 
@@ -17,13 +17,8 @@ enum class LabelMode : uint8_t {
   kSoft,
 };
 
-struct LabelSummary {
-  RowCounts rows;
-  std::array<int64_t, v1::Verdict_ARRAYSIZE> verdicts = {};
-};
-
 // Copies the log to `output` in its own format and order, with every value as it was.
-absl::StatusOr<LabelSummary> Label(const AppTable& apps, const LabelInput& input, LabelMode mode,
-                                   AtomicFile& output);
+absl::StatusOr<v1::LabelResult> Label(const AppTable& apps, const LabelInput& input, LabelMode mode,
+                                      LogWriter& output);
 
 }  // namespace adrank

@@ -22,7 +22,7 @@ class CountSink final : public ImpressionLog::Sink {
   }
 
  private:
-  void AddImpression(Row& row, const Impression& impression) override {
+  void AddImpression(Row& row, const LoggedImpression& impression) override {
     const std::string_view ad_id = for_evaluation_ ? row.Id(log_.ad_column()) : "";
     if (!row.ok()) return;
     key_ = impression.context_key;

@@ -5,47 +5,36 @@
 #include <string>
 #include <vector>
 
-#include "cli/report/section.h"
 #include "models/hide/feedback_log.h"
 #include "models/replay/tuning.h"
 
 namespace adrank {
 
+// The names of all estimates, with the ones that a server would use first.
+std::vector<std::string> AllEstimates();
+
 struct ReplayOptions {
   std::vector<std::string> auction_paths;
-  LogOptions logs;
+  LogOptions logs = {};
   size_t top = 0;
   v1::Pricing pricing = v1::CRITICAL_PRICE;
 
-  // Where estimates come from: a model file, feedback to fit them on, or both.
-  std::string model_path;
-  FeedbackInput feedback;
-  std::vector<std::string> estimates = {"model",  "joint",   "corrected",
-                                        "biased", "ad-only", "oracle"};
+  // Where estimates come from: a model file, feedback to fit them on as `fit` would, or both.
+  std::string model_path = {};
+  FeedbackInput feedback = {};
+  std::optional<double> half_life_days = {};
+  // Those that the inputs do not allow are left out. A goal is met with the first of the others.
+  std::vector<std::string> estimates = AllEstimates();
 
-  // What judges them. With neither, half of the feedback is set aside.
-  std::string truth_path;
-  std::vector<std::string> holdout_paths;
+  // What judges them. With neither, the feedback does, by cross-validation.
+  std::string truth_path = {};
+  std::vector<std::string> holdout_paths = {};
 
   std::vector<double> taus = {0.01, 0.02, 0.05, 0.1, 0.2, 0.3};
-  std::vector<int64_t> hide_prices_micros;  // Empty: a range that suits each estimate.
-  Goal goal;
+  std::vector<int64_t> hide_prices_micros = {};  // Empty: a range that suits each estimate.
+  std::optional<Goal> goal = {};
 };
 
-struct ReplayRow {
-  std::string estimate;
-  AuctionSettings settings;
-  ReplayResult result;
-};
-
-struct Replay {
-  std::string description;  // Of the inputs and the judge.
-  std::vector<ReplayRow> sweep;
-  // With a goal, and for the first estimate: the setting on the half of the auctions that it was
-  // found on, and on the other half.
-  std::vector<ReplayRow> tuned;
-};
-
-absl::StatusOr<Replay> RunReplay(const ReplayOptions& options);
+absl::StatusOr<v1::ReplayResult> RunReplay(const ReplayOptions& options);
 
 }  // namespace adrank

@@ -3,103 +3,110 @@
 #include <tbb/parallel_for.h>
 
 #include <cmath>
-#include <random>
 
 #include "core/rank/auction.h"
+#include "models/stats/inference.h"
 
 namespace adrank {
 namespace {
 
-constexpr size_t kBlocks = 200;
-constexpr int kBootstrapRounds = 400;
+// Enough auctions for a thread to be worth its working memory.
+constexpr size_t kAuctionsPerTask = 500;
 
-// The numerator and denominator of each of ReplayResult's four shares.
-struct Block {
-  void Add(const Block& other) {
-    for (size_t i = 0; i < parts.size(); ++i) {
-      parts[i] += other.parts[i];
-      wholes[i] += other.wholes[i];
-    }
+v1::Figure FigureOf(const RatioSums& sums, double more_variance = 0) {
+  v1::Figure figure;
+  const Sampled ratio = sums.whole() > 0 ? sums.Ratio() : Sampled();
+  figure.set_value(ratio.value);
+  if (const double margin = kZ95 * std::sqrt(ratio.variance + more_variance); !std::isnan(margin)) {
+    figure.set_lower(ratio.value - margin);
+    figure.set_upper(ratio.value + margin);
   }
-  double Share(size_t i) const { return wholes[i] > 0 ? parts[i] / wholes[i] : 0; }
-
-  std::array<double, 4> parts = {};
-  std::array<double, 4> wholes = {};
-};
-
-constexpr size_t kHides = 2;
+  return figure;
+}
 
 }  // namespace
 
-Replayer::Replayer(const AuctionLog& log, std::span<const AuctionLog::Entry> auctions,
-                   const Judge& judge, v1::Pricing pricing)
-    : log_(log), auctions_(auctions), judge_(judge), pricing_(pricing) {
-  baseline_ = Outcomes({"", std::vector<double>(log.ad_ids.size())}, {.rule = v1::MAX_REVENUE});
+Replayer::Replayer(const AuctionLog& log, const Judge& judge, v1::Pricing pricing)
+    : log_(log), judge_(judge), pricing_(pricing) {
+  baseline_ = Outcomes(std::vector<double>(log.ad_of.size()), {.rule = v1::MAX_REVENUE});
 }
 
-std::vector<Replayer::Outcome> Replayer::Outcomes(const RateEstimate& estimate,
+std::vector<Replayer::Outcome> Replayer::Outcomes(std::span<const double> rates,
                                                   AuctionSettings settings) const {
   settings.pricing = pricing_;
-  std::vector<Outcome> outcomes(auctions_.size());
-  tbb::parallel_for(tbb::blocked_range<size_t>(0, auctions_.size(), 500), [&](const auto& range) {
-    Auction auction;
-    AuctionSettings own = settings;
-    for (size_t i = range.begin(); i < range.end(); ++i) {
-      const AuctionLog::Entry& entry = auctions_[i];
-      const bool prone = !estimate.prone_users.empty() && estimate.prone_users[entry.user];
-      const std::vector<double>& rates = prone ? estimate.prone_rates : estimate.rates;
-      own.floor_micros = entry.floor_micros;
-      auction.Start(log_.CandidatesOf(entry), own, entry.tie_seed);
-      auction.Run([&](std::span<const uint32_t> positions, HideRate* found) {
-        for (const uint32_t position : positions)
-          found[position].rate = rates[log_.ads[entry.first + position]];
+  std::vector<Outcome> outcomes(log_.auctions.size());
+  tbb::parallel_for(
+      tbb::blocked_range<size_t>(0, outcomes.size(), kAuctionsPerTask), [&](const auto& range) {
+        Auction auction;
+        for (size_t i = range.begin(); i < range.end(); ++i) {
+          const AuctionLog::Entry& entry = log_.auctions[i];
+          auction.Start(log_.CandidatesOf(entry), entry.With(settings), entry.tie_seed());
+          auction.Run([&](std::span<const uint32_t> positions, HideRate* found) {
+            for (const uint32_t position : positions)
+              found[position].rate = rates[entry.first + position];
+          });
+          for (const Auction::Slot& slot : auction.slots())
+            outcomes[i] = {entry.first + slot.winner, slot.ecpi_micros, slot.paid_micros};
+        }
       });
-      for (const Auction::Slot& slot : auction.slots()) {
-        const size_t winner = entry.first + slot.winner;
-        outcomes[i] = {log_.ads[winner], slot.ecpi_micros,
-                       static_cast<double>(slot.price_micros) * log_.click_probabilities[winner]};
-      }
-    }
-  });
   return outcomes;
 }
 
-ReplayResult Replayer::Run(const RateEstimate& estimate, v1::RankRule rule, double tau,
-                           int64_t hide_price_micros) const {
-  const std::vector<Outcome> outcomes = Outcomes(estimate, {rule, tau, hide_price_micros});
-  std::vector<Block> blocks(std::min(kBlocks, outcomes.size()));
-  std::vector<std::pair<double, double>> wins(log_.ad_ids.size());  // Before, and now.
+Setting Replayer::Run(const RateEstimate& estimate, v1::RankRule rule, double tau,
+                      int64_t hide_price_micros) const {
+  const AuctionSettings settings = {rule, tau, hide_price_micros};
+  const std::vector<Outcome> outcomes = Outcomes(estimate.served, settings);
+  RatioSums ecpi;
+  RatioSums paid;
+  RatioSums changed;
   for (size_t i = 0; i < outcomes.size(); ++i) {
     const Outcome& before = baseline_[i];
-    const Outcome& now = outcomes[i];
-    if (before.ad < 0) continue;
-    blocks[i * blocks.size() / outcomes.size()].Add(
-        {{before.ecpi - now.ecpi, before.paid - now.paid,
-          judge_.rates[before.ad] - judge_.rates[now.ad], before.ad != now.ad ? 1.0 : 0.0},
-         {before.ecpi, before.paid, judge_.rates[before.ad], 1}});
-    wins[before.ad].first += 1;
-    wins[now.ad].second += 1;
+    if (!before.winner) continue;
+    ecpi.Add(before.ecpi - outcomes[i].ecpi, before.ecpi);
+    paid.Add(before.paid - outcomes[i].paid, before.paid);
+    changed.Add(before.winner != outcomes[i].winner ? 1 : 0, 1);
   }
-  Block total;
-  for (const Block& block : blocks) total.Add(block);
 
-  // By the delta method, from each ad's rate to the share of hides prevented.
-  double judge_variance = 0;
-  for (size_t ad = 0; ad < wins.size() && total.wholes[kHides] > 0; ++ad) {
-    const double slope =
-        ((1 - total.Share(kHides)) * wins[ad].first - wins[ad].second) / total.wholes[kHides];
-    judge_variance += slope * slope * judge_.variances[ad];
+  Setting setting;
+  setting.set_estimate(estimate.name);
+  setting.set_rule(rule);
+  if (settings.has_band()) setting.set_tau(tau);
+  if (rule == v1::HIDE_PRICED) setting.set_hide_price_micros(hide_price_micros);
+  *setting.mutable_hides_prevented() = estimate.rehearsed.empty()
+                                           ? HidesPrevented(outcomes)
+                                           : HidesPrevented(Outcomes(estimate.rehearsed, settings));
+  *setting.mutable_ecpi_loss() = FigureOf(ecpi);
+  *setting.mutable_paid_loss() = FigureOf(paid);
+  *setting.mutable_winners_changed() = FigureOf(changed);
+  setting.set_break_even_growth(setting.ecpi_loss().value() / (1 - setting.ecpi_loss().value()));
+  return setting;
+}
+
+// The share is c = 1 - N / B, with the hides N of the winners and B of MAX_REVENUE's. By the delta
+// method, a scale of the judge adds its variance times ((1 - c) dB - dN)^2 / B^2.
+v1::Figure Replayer::HidesPrevented(std::span<const Outcome> outcomes) const {
+  RatioSums hides;
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    if (!baseline_[i].winner) continue;
+    const double before = judge_.rates[*baseline_[i].winner];
+    hides.Add(before - judge_.rates[*outcomes[i].winner], before);
   }
-  std::mt19937_64 random(1);
-  std::array<std::vector<double>, 4> replicates;
-  for (int round = 0; round < kBootstrapRounds; ++round) {
-    Block sample;
-    for (size_t i = 0; i < blocks.size(); ++i) sample.Add(blocks[random() % blocks.size()]);
-    for (size_t i = 0; i < replicates.size(); ++i) replicates[i].push_back(sample.Share(i));
-    replicates[kHides].back() += std::sqrt(judge_variance) * std::normal_distribution()(random);
+  if (judge_.scale_variances.empty() || hides.whole() == 0) return FigureOf(hides);
+
+  const double kept = 1 - hides.Ratio().value;
+  std::vector<double> slopes(judge_.scale_variances.size());
+  const auto add = [&](size_t winner, double weight) {
+    slopes[judge_.scale_of[winner]] += weight * judge_.unscaled_rates[winner];
+  };
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    if (!baseline_[i].winner) continue;
+    add(*baseline_[i].winner, kept);
+    add(*outcomes[i].winner, -1);
   }
-  const auto interval = [&](size_t i) { return PercentileInterval(total.Share(i), replicates[i]); };
-  return {interval(0), interval(1), interval(kHides), interval(3)};
+  double variance = 0;
+  for (size_t scale = 0; scale < slopes.size(); ++scale)
+    variance += slopes[scale] * slopes[scale] * judge_.scale_variances[scale];
+  return FigureOf(hides, variance / (hides.whole() * hides.whole()));
 }
 
 double Replayer::BreakEvenHidePrice(const RateEstimate& estimate) const {
@@ -107,7 +114,7 @@ double Replayer::BreakEvenHidePrice(const RateEstimate& estimate) const {
   double hides = 0;
   for (const Outcome& outcome : baseline_) {
     ecpi += outcome.ecpi;
-    hides += outcome.ad < 0 ? 0 : estimate.rates[outcome.ad];
+    hides += outcome.winner ? estimate.served[*outcome.winner] : 0;
   }
   return hides > 0 ? ecpi / hides : 1;
 }

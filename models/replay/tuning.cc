@@ -3,31 +3,45 @@
 #include <cmath>
 #include <numbers>
 
-#include "cli/report/text_table.h"
 #include "core/model/limits.h"
 
 namespace adrank {
+namespace {
 
-const Estimate& Goal::LossOf(const ReplayResult& result) const {
-  const bool paid =
-      measure == LossMeasure::kPaid ||
-      (measure == LossMeasure::kWorse && result.paid_loss.upper > result.ecpi_loss.upper);
-  return paid ? result.paid_loss : result.ecpi_loss;
+// The search is between these multiples of the break-even price. At the first no winner changes,
+// and at the second the rule has become BOUNDED_LOSS.
+constexpr double kLowestPrice = 1e-4;
+constexpr double kHighestPrice = 1e2;
+// It ends once the price is known to this share of itself.
+constexpr double kPriceTolerance = 0.01;
+// A wider band allows a larger loss on one impression, so it has to be better by this share.
+constexpr double kWiderBandGain = 0.01;
+
+// The worst of the losses that count, each as `measure` gives it.
+template <typename Measure>
+double LossOf(const Goal& goal, const Setting& setting, Measure measure) {
+  return std::max(goal.loss() != Goal::PAID_LOSS ? measure(setting.ecpi_loss()) : -INFINITY,
+                  goal.loss() != Goal::ECPI_LOSS ? measure(setting.paid_loss()) : -INFINITY);
 }
 
-absl::Status Goal::Check(const ReplayResult& held_out) const {
-  // The half that the setting was tuned on had as much noise as this one.
-  const auto margin = [](const Estimate& estimate) {
-    return (estimate.upper - estimate.lower) / std::numbers::sqrt2;
-  };
-  const Estimate& loss = LossOf(held_out);
-  const Estimate& cut = held_out.hides_prevented;
-  if (max_loss ? loss.lower <= *max_loss : cut.value + margin(cut) >= *hide_cut)
-    return absl::OkStatus();
-  return Invalid(
-      "the setting misses the goal on the held-out auctions, so no policy is written; give more "
-      "auctions");
+bool Meets(const Goal& goal, const Setting& setting) {
+  if (goal.has_hide_cut()) return setting.hides_prevented().value() >= goal.hide_cut();
+  // The fresh log is as noisy as this one, which doubles the variance.
+  return LossOf(goal, setting, [](const v1::Figure& loss) {
+           return loss.value() + std::numbers::sqrt2 * (loss.upper() - loss.value());
+         }) <= goal.max_loss();
 }
+
+// Both meet the goal, and `setting` has the wider band.
+bool IsBetter(const Goal& goal, const Setting& setting, const Setting& best) {
+  if (goal.has_max_loss())
+    return setting.hides_prevented().value() >
+           best.hides_prevented().value() * (1 + kWiderBandGain);
+  const auto value = [](const v1::Figure& loss) { return loss.value(); };
+  return LossOf(goal, setting, value) < LossOf(goal, best, value) * (1 - kWiderBandGain);
+}
+
+}  // namespace
 
 int64_t RoundedHidePrice(double hide_price_micros) {
   const double price = std::clamp(hide_price_micros, 1.0, static_cast<double>(kMaxHidePriceMicros));
@@ -35,47 +49,39 @@ int64_t RoundedHidePrice(double hide_price_micros) {
   return std::llround(std::round(price / unit) * unit);
 }
 
-absl::StatusOr<Tuned> Tune(const Replayer& replayer, const RateEstimate& estimate,
-                           std::span<const double> taus, const Goal& goal) {
+absl::StatusOr<Setting> Tune(const Replayer& replayer, const RateEstimate& estimate,
+                             std::span<const double> taus, const Goal& goal) {
   const double scale = replayer.BreakEvenHidePrice(estimate);
-  std::optional<Tuned> best;
+  std::optional<Setting> best;
   double deepest_cut = 0;
-  // Returns whether a higher price is called for.
-  const auto attempt = [&](double tau, double log_price) {
-    const int64_t price = RoundedHidePrice(scale * std::exp(log_price));
-    const ReplayResult result = replayer.Run(estimate, v1::HIDE_PRICED, tau, price);
-    const double cut = result.hides_prevented.value;
-    const Estimate& loss = goal.LossOf(result);
-    deepest_cut = std::max(deepest_cut, cut);
-    const bool meets = goal.max_loss ? loss.upper <= *goal.max_loss : cut >= *goal.hide_cut;
-    // Taus ascend, and a wider band has to be clearly better: it allows a larger loss on one
-    // impression.
-    const double margin = best && tau > best->tau ? 0.01 : 0;
-    if (meets &&
-        (!best || (goal.max_loss ? cut > best->result.hides_prevented.value * (1 + margin)
-                                 : loss.value < goal.LossOf(best->result).value * (1 - margin)))) {
-      best = {tau, price, result};
-    }
-    return meets == goal.max_loss.has_value();
-  };
-  // Both the loss and the cut rise with the price, up to where the rule becomes BOUNDED_LOSS.
+  // Both the loss and the cut rise with the price, so bisection finds where the goal is just met.
   for (const double tau : taus) {
-    double low = std::log(1e-4);
-    double high = std::log(1e2);
-    if (attempt(tau, high)) continue;
-    while (high - low > 0.01) {
-      const double middle = (low + high) / 2;
-      (attempt(tau, middle) ? low : high) = middle;
+    std::optional<Setting> found;
+    // Returns whether a higher price is called for.
+    const auto attempt = [&](double multiple) {
+      Setting setting =
+          replayer.Run(estimate, v1::HIDE_PRICED, tau, RoundedHidePrice(scale * multiple));
+      deepest_cut = std::max(deepest_cut, setting.hides_prevented().value());
+      const bool meets = Meets(goal, setting);
+      if (meets) found = std::move(setting);
+      return meets == goal.has_max_loss();
+    };
+    double high = kHighestPrice;
+    double low = attempt(high) ? high : kLowestPrice;
+    while (high > low * (1 + kPriceTolerance)) {
+      const double middle = std::sqrt(low * high);
+      (attempt(middle) ? low : high) = middle;
     }
+    if (found && (!best || IsBetter(goal, *found, *best))) best = std::move(found);
   }
   if (best) return *best;
-  if (goal.max_loss)
-    return Invalid("no setting keeps the loss surely within {}; give more auctions",
-                   Percent(*goal.max_loss, 2));
+  if (goal.has_max_loss())
+    return Invalid("no setting keeps the loss surely within {:.2f}%; give more auctions",
+                   100 * goal.max_loss());
   return Invalid(
-      "no setting prevents {} of hides: the most, with tau up to {}, is {}. Give a wider --tau, or "
-      "a smaller cut",
-      Percent(*goal.hide_cut), taus.back(), Percent(deepest_cut));
+      "no setting prevents {:.1f}% of hides: the most, with tau up to {}, is {:.1f}%. Give a wider "
+      "--tau, or a smaller cut",
+      100 * goal.hide_cut(), taus.back(), 100 * deepest_cut);
 }
 
 }  // namespace adrank

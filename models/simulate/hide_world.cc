@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace adrank {
 namespace {
@@ -41,12 +42,14 @@ constexpr std::array<Level, 3> kFormats = {{{"image", 0}, {"text", -0.2}, {"vide
 
 }  // namespace
 
-HideWorld::HideWorld(const HideWorldOptions& options, Random& random) {
+HideWorld::HideWorld(const HideWorldOptions& options, Random& random) : options_(options) {
+  const double scale = options.user_spread / kUsualUserSpread;
   for (const Level& age : kAges) {
     for (int interest = 0; interest < std::ssize(kInterests); ++interest) {
       for (const Level& clicks : kAdClicks) {
         users_.push_back({fmt::format("{},{},{}", age.name, kInterests[interest].name, clicks.name),
-                          interest, age.effect + kInterests[interest].effect + clicks.effect, 0});
+                          interest,
+                          scale * (age.effect + kInterests[interest].effect + clicks.effect), 0});
         population_.push_back(std::exp(Normal(0, 0.4, random)));
       }
     }
@@ -69,7 +72,24 @@ HideWorld::HideWorld(const HideWorldOptions& options, Random& random) {
          options.targeting * (category_aims[category] + Normal(0, std::sqrt(0.5), random)),
          std::exp(Normal(0, 0.6, random)), 0});
   }
+  Settle();
+}
 
+void HideWorld::SpreadOverApps(std::span<const PlantedApp> apps, Random& random) {
+  const std::vector<UserKind> users = std::exchange(users_, {});
+  const std::vector<double> population = std::exchange(population_, {});
+  for (const PlantedApp& app : apps) {
+    const double effect = Normal(0, options_.app_spread, random);
+    for (size_t i = 0; i < users.size(); ++i) {
+      users_.push_back(
+          {users[i].values, users[i].interest, users[i].effect + effect, 0, app.app_id});
+      population_.push_back(population[i] * app.traffic);
+    }
+  }
+  Settle();
+}
+
+void HideWorld::Settle() {
   double hides = 0;
   double impressions = 0;
   for (const Ad& ad : ads_) {
@@ -82,7 +102,8 @@ HideWorld::HideWorld(const HideWorldOptions& options, Random& random) {
   }
   for (UserKind& user : users_) user.share /= impressions;
   for (Ad& ad : ads_) {
-    ad.impressions *= options.hides_per_ad * options.ads / hides;
+    ad.impressions *= options_.hides_per_ad * options_.ads / hides;
+    ad.hide_rate = 0;
     for (const UserKind& user : users_) ad.hide_rate += user.share * RateOf(ad, user);
   }
 }
@@ -101,12 +122,13 @@ std::vector<double> HideWorld::AudienceOf(const Ad& ad) const {
 }
 
 void HideWorld::DrawFeedback(
-    Random& random, const std::function<void(size_t, size_t, int64_t, int64_t)>& emit) const {
+    double part, Random& random,
+    const std::function<void(size_t, size_t, int64_t, int64_t)>& emit) const {
   for (size_t ad = 0; ad < ads_.size(); ++ad) {
     const std::vector<double> audience = AudienceOf(ads_[ad]);
     for (size_t user = 0; user < users_.size(); ++user) {
       const int64_t impressions =
-          std::poisson_distribution<int64_t>(ads_[ad].impressions * audience[user])(random);
+          std::poisson_distribution<int64_t>(part * ads_[ad].impressions * audience[user])(random);
       if (impressions == 0) continue;
       emit(ad, user, impressions,
            std::binomial_distribution(impressions, RateOf(ads_[ad], users_[user]))(random));

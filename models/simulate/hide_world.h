@@ -2,12 +2,17 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "models/simulate/dwell_world.h"
 
 namespace adrank {
+
+// The standard deviation, in log odds, of the effects of age, interest and clicks as they are
+// planted.
+inline constexpr double kUsualUserSpread = 0.65;
 
 struct HideWorldOptions {
   int ads = 1000;
@@ -19,6 +24,9 @@ struct HideWorldOptions {
   // the effect of each pair of a user's interest and an ad's category.
   double unexplained = 0.4;
   double interaction = 0;
+  // The same of the users' own effects, and of the apps'.
+  double user_spread = kUsualUserSpread;
+  double app_spread = 0;
 };
 
 class HideWorld {
@@ -31,8 +39,9 @@ class HideWorld {
   struct UserKind {
     std::string values;  // For kUserColumns.
     int interest;
-    double effect;  // In log odds.
-    double share;   // Of all impressions in the log.
+    double effect;            // In log odds.
+    double share;             // Of all impressions in the log.
+    std::string app_id = {};  // Empty unless apps differ.
   };
 
   struct Ad {
@@ -46,17 +55,26 @@ class HideWorld {
 
   HideWorld(const HideWorldOptions& options, Random& random);
 
-  // Calls `emit(ad, user kind, impressions, hides)` for each pair that has impressions.
-  void DrawFeedback(Random& random,
+  // Makes a kind of user for each app, with the app's effect added. Ads are then aimed at apps too.
+  void SpreadOverApps(std::span<const PlantedApp> apps, Random& random);
+
+  // The truth in context.
+  double RateOf(const Ad& ad, const UserKind& user) const;
+
+  // Calls `emit(ad, user kind, impressions, hides)` for each pair that has impressions, in the
+  // share `part` of the whole log.
+  void DrawFeedback(double part, Random& random,
                     const std::function<void(size_t, size_t, int64_t, int64_t)>& emit) const;
 
   const std::vector<UserKind>& users() const { return users_; }
   const std::vector<Ad>& ads() const { return ads_; }
 
  private:
-  double RateOf(const Ad& ad, const UserKind& user) const;
+  // Sets the users' shares, the ads' impressions and their true rates.
+  void Settle();
   std::vector<double> AudienceOf(const Ad& ad) const;
 
+  HideWorldOptions options_;
   std::vector<UserKind> users_;
   std::vector<double> population_;  // By user kind, before any targeting.
   std::vector<Ad> ads_;

@@ -8,10 +8,12 @@
 
 #include "core/base/file.h"
 #include "core/base/text.h"
+#include "models/simulate/demand_world.h"
 
 namespace adrank {
 namespace {
 
+constexpr std::chrono::sys_days kFirstDay = std::chrono::year(2026) / 1 / 5;
 constexpr int kDays = 21;
 constexpr int kAdsPerAdvertiser = 5;
 
@@ -58,6 +60,9 @@ class Simulator {
       weights.push_back(1.0 / (ad + 20));  // A few ads have most of the clicks.
     }
     pick_ad_ = {weights.begin(), weights.end()};
+    if (options.hides.app_spread > 0) hides_.SpreadOverApps(apps_, random_);
+    for (size_t ad = 0; options.mixed_demand && ad < ads_.size(); ++ad)
+      demand_.push_back(PlantedDemand::Draw(random_));
   }
 
   void Reseed(uint64_t stream) {
@@ -69,8 +74,7 @@ class Simulator {
     out.Row(FMT_COMPILE("click_id,date,app_id,ad_id,advertiser,dwell_ms,cpc_micros,converted"));
     std::vector<std::string> dates(kDays);
     for (int day = 0; day < kDays; ++day) {
-      dates[day] = FormatIsoDate(std::chrono::sys_days(std::chrono::year(2026) / 1 / 5) +
-                                 std::chrono::days(day));
+      dates[day] = FormatIsoDate(kFirstDay + std::chrono::days(day));
     }
     for (int64_t i = 0; i < options_.clicks; ++i) {
       const PlantedApp& app = apps_[pick_app_(random_)];
@@ -103,11 +107,20 @@ class Simulator {
   }
 
   void Feedback(CsvWriter& out) {
-    out.Row(FMT_COMPILE("ad_id,{},impressions,hides"), HideWorld::kUserColumns);
-    hides_.DrawFeedback(random_, [&](size_t ad, size_t user, int64_t impressions, int64_t hides) {
-      out.Row(FMT_COMPILE("{},{},{},{}"), AdId(ad), hides_.users()[user].values, impressions,
-              hides);
-    });
+    const bool dated = options_.feedback_days > 0;
+    const bool by_app = options_.hides.app_spread > 0;
+    out.Row(FMT_COMPILE("{}ad_id,{}{},impressions,hides"), dated ? "date," : "",
+            by_app ? "app_id," : "", HideWorld::kUserColumns);
+    const int days = std::max(options_.feedback_days, 1);
+    for (int day = 0; day < days; ++day) {
+      const std::string date = dated ? FormatIsoDate(kFirstDay + std::chrono::days(day)) + "," : "";
+      hides_.DrawFeedback(1.0 / days, random_,
+                          [&](size_t ad, size_t kind, int64_t impressions, int64_t hides) {
+                            const HideWorld::UserKind& user = hides_.users()[kind];
+                            out.Row(FMT_COMPILE("{}{},{}{}{},{},{}"), date, AdId(ad), user.app_id,
+                                    by_app ? "," : "", user.values, impressions, hides);
+                          });
+    }
   }
 
   void Ads(CsvWriter& out) {
@@ -116,24 +129,26 @@ class Simulator {
       out.Row(FMT_COMPILE("{},{}"), AdId(ad), hides_.ads()[ad].values);
   }
 
-  // Bids and click rates are independent of hide rates, and candidates of the user.
   void Auctions(CsvWriter& out) {
-    out.Row(FMT_COMPILE("auction_id,app_id,{},ad_id,bid_micros,p_click"), HideWorld::kUserColumns);
-    std::vector<double> shares;
-    for (const HideWorld::UserKind& user : hides_.users()) shares.push_back(user.share);
-    std::discrete_distribution<size_t> pick_user(shares.begin(), shares.end());
-    std::vector<size_t> order(ads_.size());
-    std::iota(order.begin(), order.end(), 0);
-    for (int64_t auction = 1; auction <= options_.auctions; ++auction) {
-      const std::string& app_id = apps_[pick_app_(random_)].app_id;
-      const std::string& user = hides_.users()[pick_user(random_)].values;
-      for (size_t i = 0; i < std::min<size_t>(options_.candidates, order.size()); ++i) {
-        std::swap(order[i], order[i + random_() % (order.size() - i)]);
-        const Ad& ad = ads_[order[i]];
-        out.Row(FMT_COMPILE("{},{},{},{},{},{:.6f}"), auction, app_id, user, AdId(order[i]),
-                std::llround(ad.bid_micros), ad.click_rate * std::exp(Normal(0, 0.3, random_)));
-      }
-    }
+    out.Row(FMT_COMPILE("auction_id,app_id,{},ad_id,bid_micros,p_click{}{}"),
+            HideWorld::kUserColumns, demand_.empty() ? "" : ",",
+            demand_.empty() ? "" : PlantedDemand::kColumns);
+    DrawAuctions([&](int64_t auction, const std::string& app_id, const HideWorld::UserKind& user,
+                     size_t ad, double p_click) {
+      const double bid = ads_[ad].bid_micros;
+      out.Row(FMT_COMPILE("{},{},{},{},{}"), auction, app_id, user.values, AdId(ad),
+              demand_.empty() ? fmt::format(FMT_COMPILE("{},{:.6f}"), std::llround(bid), p_click)
+                              : demand_[ad].Cells(bid, p_click));
+    });
+  }
+
+  void AuctionTruth(CsvWriter& out) {
+    out.Row(FMT_COMPILE("auction_id,ad_id,hide_rate"));
+    DrawAuctions([&](int64_t auction, const std::string&, const HideWorld::UserKind& user,
+                     size_t ad, double) {
+      out.Row(FMT_COMPILE("{},{},{:.6g}"), auction, AdId(ad),
+              hides_.RateOf(hides_.ads()[ad], user));
+    });
   }
 
   void AppTruth(CsvWriter& out) {
@@ -154,6 +169,25 @@ class Simulator {
   }
 
  private:
+  // Bids and click rates are independent of hide rates, and candidates of the user.
+  template <typename Emit>
+  void DrawAuctions(Emit emit) {
+    std::vector<double> shares;
+    for (const HideWorld::UserKind& user : hides_.users()) shares.push_back(user.share);
+    std::discrete_distribution<size_t> pick_user(shares.begin(), shares.end());
+    std::vector<size_t> order(ads_.size());
+    std::iota(order.begin(), order.end(), 0);
+    for (int64_t auction = 1; auction <= options_.auctions; ++auction) {
+      const std::string& any_app = apps_[pick_app_(random_)].app_id;
+      const HideWorld::UserKind& user = hides_.users()[pick_user(random_)];
+      for (size_t i = 0; i < std::min<size_t>(options_.candidates, order.size()); ++i) {
+        std::swap(order[i], order[i + random_() % (order.size() - i)]);
+        emit(auction, user.app_id.empty() ? any_app : user.app_id, user, order[i],
+             ads_[order[i]].click_rate * std::exp(Normal(0, 0.3, random_)));
+      }
+    }
+  }
+
   struct Ad {
     PlantedPage page;
     double bid_micros;
@@ -162,9 +196,10 @@ class Simulator {
 
   const SimulateOptions& options_;
   Random random_;
-  const HideWorld hides_;
+  HideWorld hides_;
   const std::vector<PlantedApp> apps_;
   std::vector<Ad> ads_;
+  std::vector<PlantedDemand> demand_;  // By ad, or empty.
   std::discrete_distribution<size_t> pick_app_;
   std::discrete_distribution<size_t> pick_ad_;
 };
@@ -187,9 +222,11 @@ absl::Status Simulate(const SimulateOptions& options, const std::filesystem::pat
                                     {"clicks.csv", &Simulator::Clicks},
                                     {"impressions.csv", &Simulator::Impressions},
                                     {"feedback.csv", &Simulator::Feedback},
-                                    {"auctions.csv", &Simulator::Auctions}}) {
+                                    {"auctions.csv", &Simulator::Auctions},
+                                    {"truth_auctions.csv", &Simulator::AuctionTruth}}) {
     ADRANK_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(folder / name));
-    simulator.Reseed(++stream);
+    // The auctions are drawn once more for their true rates.
+    simulator.Reseed(write == &Simulator::AuctionTruth ? stream : ++stream);
     {
       CsvWriter writer(file);
       (simulator.*write)(writer);

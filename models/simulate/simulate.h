@@ -16,11 +16,14 @@ struct SimulateOptions {
   int64_t impressions = 300'000;
   int64_t auctions = 20'000;
   int candidates = 20;
+  bool mixed_demand = false;  // CPM and CPA bids too, with floors, tiers and exclusion groups.
+  int feedback_days = 0;      // 0: the feedback log has no dates.
   HideWorldOptions hides = {};
 };
 
-// Writes clicks.csv, impressions.csv, feedback.csv, ads.csv, auctions.csv, truth_apps.csv and
-// truth_ads.csv. Each log has a random stream of its own, so one's size does not change another.
+// Writes clicks.csv, impressions.csv, feedback.csv, ads.csv, auctions.csv, truth_apps.csv,
+// truth_ads.csv and truth_auctions.csv. Each log has a random stream of its own, so one's size does
+// not change another.
 absl::Status Simulate(const SimulateOptions& options, const std::filesystem::path& folder);
 
 }  // namespace adrank

@@ -143,30 +143,35 @@ BinomialTable Collapse(const BinomialTable& table, std::vector<Factor> factors) 
   return result;
 }
 
-std::pair<BinomialTable, BinomialTable> SplitTrials(const BinomialTable& table, double share,
-                                                    uint64_t seed) {
-  std::mt19937_64 random(seed);
-  const auto deal = [&](double count) {
-    const double whole = std::floor(count);
-    const auto dealt =
-        static_cast<double>(std::binomial_distribution(static_cast<int64_t>(whole), share)(random));
-    return count > whole && std::bernoulli_distribution(share)(random) ? dealt + (count - whole)
-                                                                       : dealt;
-  };
-  BinomialTable first = {.factors = table.factors, .context_count = table.context_count};
-  BinomialTable second = first;
-  for (size_t item = 0; item < table.item_count(); ++item) {
-    for (const BinomialRow& row : table.RowsOf(item)) {
-      const double successes = deal(row.successes);
-      const double trials = successes + deal(row.trials - row.successes);
-      if (trials > 0) first.rows.push_back({row.context, trials, successes});
-      if (trials < row.trials)
-        second.rows.push_back({row.context, row.trials - trials, row.successes - successes});
+Folds::Folds(const BinomialTable& table, int count) : table_(table), count_(count) {
+  for (const BinomialRow& row : table.rows) successes_left_.push_back(row.successes);
+}
+
+Folds::Split Folds::Next() {
+  std::mt19937_64 random(dealt_);
+  const double share = 1.0 / (count_ - dealt_++);  // Of what is left.
+  const BinomialTable rows = {table_.factors, table_.context_count, table_.item_starts,
+                              table_.rows};
+  Split split = {rows, rows};
+  for (size_t r = 0; r < table_.rows.size(); ++r) {
+    const BinomialRow& row = table_.rows[r];
+    double successes = 0;
+    if (const double left = successes_left_[r]; left > 0) {
+      // A fraction comes of one success that was weighted, and is dealt as one.
+      const double whole = std::floor(left);
+      successes = static_cast<double>(
+          std::binomial_distribution(static_cast<int64_t>(whole), share)(random));
+      if (std::bernoulli_distribution(share)(random)) successes += left - whole;
+      successes_left_[r] -= successes;
     }
-    first.item_starts.push_back(first.rows.size());
-    second.item_starts.push_back(second.rows.size());
+    // One side's trials must not depend on the other's successes, or they would break its ties.
+    const auto part = [&](double trials, double own) {
+      return BinomialRow{row.context, std::max(trials, own), own};
+    };
+    split.held_out.rows[r] = part(row.trials / count_, successes);
+    split.training.rows[r] = part(row.trials - row.trials / count_, row.successes - successes);
   }
-  return {std::move(first), std::move(second)};
+  return split;
 }
 
 }  // namespace adrank

@@ -108,9 +108,26 @@ std::vector<Totals> TotalsByLevel(const BinomialTable& table, int factor);
 // model of those factors has the same coefficients on it, and is much quicker to fit.
 BinomialTable Collapse(const BinomialTable& table, std::vector<Factor> factors);
 
-// Deals each trial at random to the first table, with probability `share`, or else to the second.
-std::pair<BinomialTable, BinomialTable> SplitTrials(const BinomialTable& table, double share,
-                                                    uint64_t seed);
+// Cuts a table into equal folds for cross-validation. Each success falls into one fold at random,
+// and each row's trials are shared equally. The table outlives it.
+class Folds {
+ public:
+  struct Split {
+    BinomialTable held_out;  // One fold. Both tables have all the rows, and no past.
+    BinomialTable training;  // The others.
+  };
+
+  Folds(const BinomialTable& table, int count);
+
+  // Gives each fold in turn. It may be called `count` times.
+  Split Next();
+
+ private:
+  const BinomialTable& table_;
+  const int count_;
+  int dealt_ = 0;
+  std::vector<double> successes_left_;  // By row.
+};
 
 // Sorts the rows from `start` on by context, and adds up those of one context.
 void MergeRows(std::vector<BinomialRow>& rows, size_t start);

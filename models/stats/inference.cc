@@ -68,6 +68,24 @@ double ChiSquaredTail(double statistic, double degrees_of_freedom) {
   return boost::math::gamma_q(degrees_of_freedom / 2, statistic / 2);
 }
 
+void RatioSums::Add(long double part, long double whole) {
+  count_ += 1;
+  part_ += part;
+  whole_ += whole;
+  part_squares_ += part * part;
+  products_ += part * whole;
+  whole_squares_ += whole * whole;
+}
+
+// With r = sum(y) / sum(n) over m units, the variance is m / (m - 1) sum((y - r n)^2) / sum(n)^2.
+Sampled RatioSums::Ratio() const {
+  const long double ratio = part_ / whole_;
+  const long double squares =
+      part_squares_ - 2 * ratio * products_ + ratio * ratio * whole_squares_;
+  const auto variance = static_cast<double>(std::max(0.0L, squares) / (whole_ * whole_));
+  return {static_cast<double>(ratio), count_ > 1 ? variance * count_ / (count_ - 1) : NAN, count_};
+}
+
 // t = (b - a) / sqrt(va + vb), on (va + vb)^2 / (va^2 / (na - 1) + vb^2 / (nb - 1)) degrees.
 WelchTest::WelchTest(const Sampled& a, const Sampled& b)
     : t((b.value - a.value) / std::sqrt(a.variance + b.variance)),

@@ -42,6 +42,27 @@ struct Sampled {
   double count = 0;     // At least 2.
 };
 
+// The ratio of two sums over independent units, such as the clicks and the impressions of users.
+class RatioSums {
+ public:
+  void Add(long double part, long double whole);
+
+  double count() const { return count_; }
+  double part() const { return static_cast<double>(part_); }
+  double whole() const { return static_cast<double>(whole_); }
+  // By the delta method. The variance is NaN with fewer than two units.
+  Sampled Ratio() const;
+
+ private:
+  double count_ = 0;
+  // The variance is a small difference of these, which doubles would lose.
+  long double part_ = 0;
+  long double whole_ = 0;
+  long double part_squares_ = 0;
+  long double products_ = 0;
+  long double whole_squares_ = 0;
+};
+
 // Welch's test of whether `b` is above `a`. StudentTail(t, degrees) is its one-tailed p.
 struct WelchTest {
   WelchTest(const Sampled& a, const Sampled& b);

@@ -129,12 +129,13 @@ std::vector<Term> WorthFitting(const BinomialTable& table, const Regression& fit
 
 }  // namespace
 
-absl::StatusOr<Selection> SelectForward(const BinomialTable& table, std::span<const Term> fixed,
-                                        std::span<const Term> candidates,
-                                        const RegressionOptions& options, const Regression* start) {
+absl::StatusOr<TermSelection> SelectForward(const BinomialTable& table, std::span<const Term> fixed,
+                                            std::span<const Term> candidates,
+                                            const RegressionOptions& options,
+                                            const Regression* start) {
   const Screen screen =
       options.penalty == Penalty::kEstimated ? kEstimatedScreen : kClassicalScreen;
-  Selection selection;
+  TermSelection selection;
   ADRANK_ASSIGN_OR_RETURN(selection.fit, FitRegression(table, fixed, options, start));
   while (true) {
     const Regression current = selection.fit;

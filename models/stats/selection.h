@@ -19,7 +19,7 @@ struct SelectionStep {
   double aic = 0;
 };
 
-struct Selection {
+struct TermSelection {
   Regression fit;
   std::vector<SelectionStep> path;  // From the fixed terms on, one term a step.
 };
@@ -27,10 +27,10 @@ struct Selection {
 // Starts from `fixed` and adds the best of `candidates` while that lowers AIC. As in R, an
 // interaction may enter once both its factors are in. Interactions are first scored on the current
 // residuals, and only the most promising are fitted. `start` is as in FitRegression.
-absl::StatusOr<Selection> SelectForward(const BinomialTable& table, std::span<const Term> fixed,
-                                        std::span<const Term> candidates,
-                                        const RegressionOptions& options,
-                                        const Regression* start = nullptr);
+absl::StatusOr<TermSelection> SelectForward(const BinomialTable& table, std::span<const Term> fixed,
+                                            std::span<const Term> candidates,
+                                            const RegressionOptions& options,
+                                            const Regression* start = nullptr);
 
 // Appends `term` unless it is there.
 void AddTerm(const Term& term, std::vector<Term>& terms);

@@ -3,9 +3,10 @@
 #include <cmath>
 
 #include "core/base/file.h"
-#include "core/model/feature_scorer.h"
+#include "core/model/hide_rates.h"
 #include "core/model/model_check.h"
 #include "models/hide/feedback_log.h"
+#include "models/hide/findings.h"
 #include "models/simulate/simulate.h"
 #include "models/stats/inference.h"
 #include "tests/support/testing.h"
@@ -18,7 +19,37 @@ using testing::HasSubstr;
 constexpr std::array kEstimators = {HideModel::kUncorrected, HideModel::kTwoStage,
                                     HideModel::kJoint};
 
-class HideRates : public testing::Test {
+// The server's view of a fit.
+struct Served {
+  Served(const Feedback& feedback, const HideFit& fit)
+      : feedback(feedback), rates([&] {
+          v1::Model model;
+          fit.AddTo(feedback, model);
+          return model;
+        }()) {}
+
+  // With the user factors for which `given(factor)` holds. A bin stands for a number in it.
+  template <typename Given>
+  Impression For(size_t context, Given given) const {
+    FeatureValues user;
+    for (const int i : feedback.table.FactorsOn(Side::kContext)) {
+      const Feature& feature = feedback.features[i];
+      const Factor& factor = feedback.table.factors[i];
+      std::string level = factor.levels[factor.level_of[context]];
+      if (feature.binned() && level != kUnknownLevel)
+        level = level == "0" ? "0" : fmt::format("{}", feature.edges->at(std::stoi(level) - 1));
+      if (given(factor)) user[factor.name] = level;
+    }
+    return rates.contexts().Score("", user);
+  }
+
+  const KnownAd& Ad(size_t ad) const { return *rates.Find(feedback.ad_ids[ad]); }
+
+  const Feedback& feedback;
+  const HideRates rates;
+};
+
+class HideFits : public testing::Test {
  protected:
   void SimulateWorld(const HideWorldOptions& world) {
     ASSERT_EQ(Outcome(Simulate({.clicks = 0, .impressions = 0, .auctions = 0, .hides = world},
@@ -43,7 +74,7 @@ class HideRates : public testing::Test {
   }
 
   HideFit Fit(const HideOptions& options = {}) const {
-    return ValueOf(FitHideRates(feedback.table, feedback.features, options));
+    return ValueOf(FitHideRates(feedback, options));
   }
 
   // The spread of ln(estimate / truth).
@@ -60,7 +91,7 @@ class HideRates : public testing::Test {
   std::vector<double> truth;
 };
 
-TEST_F(HideRates, EachCorrectionRemovesErrorAndJointIsCalibrated) {
+TEST_F(HideFits, EachCorrectionRemovesErrorAndJointIsCalibrated) {
   SimulateWorld({.ads = 400, .targeting = 1});
   EXPECT_LT(ErrorOf({HideModel::kTwoStage}), ErrorOf({HideModel::kUncorrected}));
   EXPECT_LT(ErrorOf({}), 0.4 * ErrorOf({HideModel::kTwoStage}));
@@ -68,7 +99,7 @@ TEST_F(HideRates, EachCorrectionRemovesErrorAndJointIsCalibrated) {
   EXPECT_NEAR(Mean(Fit().rates) / Mean(truth), 1, 0.02);
 }
 
-TEST_F(HideRates, JointIsNoWorseWithFewHidesOrWithNothingToCorrect) {
+TEST_F(HideFits, JointIsNoWorseWithFewHidesOrWithNothingToCorrect) {
   for (const HideWorldOptions& world :
        {HideWorldOptions{.hides_per_ad = 0.5}, {.ads = 400, .targeting = 0, .unexplained = 0}}) {
     SimulateWorld(world);
@@ -76,7 +107,7 @@ TEST_F(HideRates, JointIsNoWorseWithFewHidesOrWithNothingToCorrect) {
   }
 }
 
-TEST_F(HideRates, JointSelectsAPlantedInteractionAndAveragesOverIt) {
+TEST_F(HideFits, JointSelectsAPlantedInteractionAndAveragesOverIt) {
   SimulateWorld({.ads = 400, .interaction = 0.4});
   const HideFit fit = Fit();
   EXPECT_THAT(feedback.table.FormulaOf(fit.model.selection.fit.term_list()),
@@ -85,7 +116,7 @@ TEST_F(HideRates, JointSelectsAPlantedInteractionAndAveragesOverIt) {
   EXPECT_LT(ErrorOf({}), ErrorOf({HideModel::kJoint, "", "category+format+spam"}));
 }
 
-TEST_F(HideRates, TheServerScoresANewAdLikeAnAdOfTheTableThatWasNeverShown) {
+TEST_F(HideFits, TheServerScoresANewAdLikeAnAdOfTheTableThatWasNeverShown) {
   SimulateWorld({.ads = 200, .interaction = 0.4});
   folder.Write("ads.csv", ValueOf(ReadFile(folder.Path("ads.csv"))) + "unshown,loans,video,0.83\n");
   feedback = ValueOf(ReadFeedback({{folder.Path("feedback.csv")},
@@ -102,7 +133,141 @@ TEST_F(HideRates, TheServerScoresANewAdLikeAnAdOfTheTableThatWasNeverShown) {
   }
 }
 
-TEST_F(HideRates, DoNotDependOnWhatLevelsAreCalled) {
+TEST_F(HideFits, TheServerGivesTheRegressionsRateInFullContextAndAMeanInAnyOther) {
+  SimulateWorld(
+      {.ads = 60, .hides_per_ad = 2000, .interaction = 0.4, .user_spread = 1, .app_spread = 0.7});
+  const HideFit fit = Fit(
+      {HideModel::kJoint, "age:interest+ad_clicks+age:app_id", "format+spam+interest:category"});
+  const Scorer regression(fit.model.selection.fit, feedback.table);
+  const Served served(feedback, fit);
+  for (size_t user = 0; user < feedback.users.size(); user += 7) {
+    const Impression impression = served.For(user, [](const Factor&) { return true; });
+    for (size_t ad = 0; ad < feedback.ads.size(); ++ad)
+      ASSERT_NEAR(impression.RateOf(served.Ad(ad)) / regression.Rate(user, ad), 1,
+                  0.05);  // The worst ads are not rare.
+  }
+
+  // Whichever features are given, the rates add up to the hides of each app.
+  const Factor& apps = feedback.table.factors[3];
+  for (const std::string other : {"", "age", "interest", "ad_clicks"}) {
+    std::vector<Totals> sums(apps.levels.size());
+    for (size_t user = 0; user < feedback.users.size(); ++user) {
+      const Impression impression = served.For(
+          user, [&](const Factor& factor) { return &factor == &apps || factor.name == other; });
+      for (size_t ad = 0; ad < feedback.ads.size(); ++ad) {
+        sums[apps.level_of[user]].Add({regression.Rate(user, ad), impression.RateOf(served.Ad(ad))},
+                                      feedback.users[user].trials);
+      }
+    }
+    for (const Totals& app : sums) EXPECT_NEAR(app.rate(), 1, other.empty() ? 0.02 : 0.05) << other;
+  }
+}
+
+TEST_F(HideFits, AnAppWhoseUsersHideMoreCostsMoreEvenIfTheAppItselfDoesNot) {
+  std::string log = "ad_id,app_id,age,impressions,hides\n";
+  for (int ad = 0; ad < 5; ++ad) {
+    log += fmt::format(
+        "{0},games,young,900000,9000\n{0},games,old,100000,100\n{0},news,young,100000,1000\n{0},"
+        "news,old,900000,900\n",
+        ad);
+  }
+  ASSERT_EQ(Outcome(Read(log, "age")), "OK");
+  const Served served(feedback, Fit());
+  const auto rate = [&](std::string_view app, const char* age) {
+    FeatureValues user;
+    if (age != nullptr) user["age"] = age;
+    return served.rates.contexts().Score(app, user).RateOf(served.Ad(0));
+  };
+  EXPECT_NEAR(rate("games", nullptr), 0.0091, 1e-5);
+  EXPECT_NEAR(rate("news", nullptr), 0.0019, 1e-5);
+  EXPECT_NEAR(rate("", nullptr), 0.0055, 1e-5);
+  EXPECT_NEAR(rate("news", "young"), 0.01, 1e-5);
+  EXPECT_NEAR(rate("", "old"), 0.001, 1e-5);
+}
+
+TEST_F(HideFits, ANewAdInheritsFromItsAdvertiserHoweverManyThereAre) {
+  constexpr int kAdvertisers = 3000;
+  Random random(1);
+  std::string log = "ad_id,advertiser,impressions,hides\n";
+  std::vector<double> scores;
+  for (int advertiser = 0; advertiser < kAdvertisers; ++advertiser) {
+    scores.push_back(Normal(-7, 0.55, random));
+    for (int ad = 0; ad < 4; ++ad) {
+      log += fmt::format(
+          "{}-{},{},20000,{}\n", advertiser, ad,
+          ad == 0 && advertiser < 9 ? "" : std::to_string(advertiser),
+          std::binomial_distribution(20'000, Logistic(Normal(scores.back(), 0.4, random)))(random));
+    }
+  }
+  feedback = ValueOf(
+      ReadFeedback({.paths = {folder.Write("log.csv", log)}, .ad_groups = "advertiser"}, {}));
+  const FeatureScorer scorer(Fit().feature_model);
+  Totals ratio;
+  std::vector<double> errors;
+  for (int advertiser = 0; advertiser < kAdvertisers; ++advertiser) {
+    v1::NewAd ad;
+    (*ad.mutable_features())["advertiser"] = std::to_string(advertiser);
+    const double rate = scorer.HideRate(scorer.LevelsOf(ad).value());
+    const double expected = Logistic(scores[advertiser] + 0.4 * 0.4 / 2);
+    ratio.Add({expected, rate});
+    errors.push_back(std::pow(std::log(rate / expected), 2));
+  }
+  // With four ads of 20 hides each, the best that can be done is 0.21.
+  EXPECT_LT(std::sqrt(Mean(errors)), 0.23);
+  EXPECT_NEAR(ratio.rate(), 1, 0.02);
+}
+
+TEST_F(HideFits, AValueThatOnlyTheAdTableHasIsRatedAsTheWorst) {
+  feedback = ValueOf(ReadFeedback(
+      {{folder.Write(
+           "log.csv",
+           "ad_id,impressions,hides\n1,100000,900\n2,100000,880\n3,100000,50\n4,100000,55\n")},
+       {folder.Write("ads.csv",
+                     "ad_id,topic\n1,dating\n2,dating\n3,food\n4,food\n5,dating\n6,DATlNG\n")},
+       "",
+       "topic"},
+      {}));
+  for (const HideModel estimator : kEstimators) {
+    const std::vector<double> rates = Fit({estimator}).rates;
+    EXPECT_EQ(rates[5], rates[4]);
+    EXPECT_GT(rates[5], 0.007);
+  }
+}
+
+TEST_F(HideFits, AUserTableGivesTheModelThatItsColumnsWouldInTheLog) {
+  Random random(1);
+  std::string users = "user_id,age,visits\n";
+  std::string plain = "ad_id,user_id,app_id,hidden\n";
+  std::string joined = "ad_id,user_id,app_id,hidden,age,visits\n";
+  for (int user = 1; user <= 300; ++user) {
+    const std::string values =
+        user > 290 ? ","
+                   : fmt::format("{},{}", user % 3, user % 7 == 0 ? "" : std::to_string(user));
+    if (user <= 290) users += fmt::format("{},{}\n", user, values);
+    for (int ad = 0; ad < 1 + user % 9; ++ad) {
+      const std::string row = fmt::format("{},{},app{},{:d}", ad, user, random() % 2,
+                                          Happens(0.05 * (1 + user % 3), random));
+      plain += row + "\n";
+      joined += fmt::format("{},{}\n", row, values);
+    }
+  }
+  ASSERT_EQ(Outcome(Read(joined, "age,visits:q4")), "OK");
+  const HideFit expected = Fit();
+  FeedbackInput input = {.paths = {folder.Write("plain.csv", plain)},
+                         .user_features = "age,visits:q4",
+                         .user_table_paths = {folder.Write("users.csv", users)}};
+  feedback = ValueOf(ReadFeedback(input, {}));
+  EXPECT_EQ(Fit().rates, expected.rates);
+  EXPECT_EQ(ToJson(Fit().feature_model), ToJson(expected.feature_model));
+  EXPECT_EQ(feedback.impressions_without_user, 49);
+
+  folder.Write("users.csv", "user_id,age,visits\nnobody,1,1\n");
+  EXPECT_THAT(Outcome(ReadFeedback(input, {})), HasSubstr("no user of the feedback log"));
+  folder.Write("users.csv", "user_id,age,visits\n1,1,1\n1,2,1\n");
+  EXPECT_THAT(Outcome(ReadFeedback(input, {})), HasSubstr("users.csv:3: column age: user \"1\""));
+}
+
+TEST_F(HideFits, DoNotDependOnWhatLevelsAreCalled) {
   const auto rates = [&](const char* young, const char* old, const char* calm, const char* loud,
                          HideModel estimator) {
     EXPECT_EQ(Outcome(Read(fmt::format("ad_id,age,style,impressions,hides\n1,{0},{2},9000,30\n1,{1}"
@@ -120,34 +285,35 @@ TEST_F(HideRates, DoNotDependOnWhatLevelsAreCalled) {
   }
 }
 
-TEST_F(HideRates, AFeatureThatIsOnlyItsTargetingStaysFiniteAndIsNamed) {
+TEST_F(HideFits, AFeatureThatIsOnlyItsTargetingStaysFiniteAndIsNamed) {
   ASSERT_EQ(Outcome(Read("ad_id,age,style,impressions,hides\n1,young,loud,9000,90\n2,old,calm,9000,"
                          "9\n3,old,calm,9000,12\n",
                          "age", "style")),
             "OK");
   for (const HideModel estimator : {HideModel::kTwoStage, HideModel::kJoint}) {
     const HideFit fit = Fit({estimator});
-    EXPECT_THAT(fit.warnings,
-                testing::Contains(HasSubstr("\"style\" cannot be told apart from its targeting")));
+    Warnings warnings;
+    WarnOfHideFit(feedback, fit, {estimator}, warnings);
+    ASSERT_EQ(warnings.size(), 1);
+    EXPECT_EQ(warnings[0].code(), v1::Warning::FEATURE_CONFOUNDED);
+    EXPECT_EQ(warnings[0].subject(), "style");
     EXPECT_THAT(fit.rates, testing::Each(testing::AllOf(testing::Gt(1e-4), testing::Lt(0.02))));
   }
 }
 
-TEST_F(HideRates, ALogWithNoHidesOrOnlyHidesStillGivesAValidModel) {
+TEST_F(HideFits, ALogWithNoHidesOrOnlyHidesStillGivesAValidModel) {
   for (const char* log :
        {"ad_id,age,style,hidden\n1,a,x,0\n2,b,y,0\n", "ad_id,age,style,hidden\n1,a,x,1\n"}) {
     ASSERT_EQ(Outcome(Read(log, "age", "style")), "OK");
     for (const HideModel estimator : kEstimators) {
       auto model = FromJson<v1::Model>(R"({"version": "v", "default_threshold_ms": 0})");
-      const HideFit fit = Fit({estimator});
-      model.set_default_hide_rate(fit.network_mean);
-      *model.mutable_feature_model() = fit.feature_model;
+      Fit({estimator}).AddTo(feedback, model);
       EXPECT_EQ(Outcome(CheckModel(model)), "OK");
     }
   }
 }
 
-TEST_F(HideRates, AUsersHidesOfOneAdCountOnce) {
+TEST_F(HideFits, AUsersHidesOfOneAdCountOnce) {
   ASSERT_EQ(Outcome(Read("ad_id,user_id,app_id,hidden\n1,u,news,yes\n1,u,mail,yes\n1,u,mail,yes\n1,"
                          "v,news,no\n2,u,news,yes\n2,,news,yes\n2,,news,yes\n",
                          "")),
@@ -159,7 +325,7 @@ TEST_F(HideRates, AUsersHidesOfOneAdCountOnce) {
   EXPECT_EQ(feedback.table.factors.at(0).name, "app_id");
 }
 
-TEST_F(HideRates, AWrongLogSaysWhatIsWrong) {
+TEST_F(HideFits, AWrongLogSaysWhatIsWrong) {
   EXPECT_THAT(Outcome(Read("ad_id,impressions,hides\n1,2,3\n", "")),
               HasSubstr("log.csv:2: column hides: \"3\" is above the row's 2 impressions"));
   EXPECT_THAT(Outcome(Read("ad_id,impressions,hidden\n1,20,1\n", "")),
@@ -176,13 +342,14 @@ TEST_F(HideRates, AWrongLogSaysWhatIsWrong) {
   EXPECT_THAT(Outcome(Read(ids, "who")), HasSubstr("more than 100000 values"));
 }
 
-TEST_F(HideRates, BinsAreEqualInSizeOrInLogWidthAndRareLevelsArePooled) {
+TEST_F(HideFits, BinsAreEqualInSizeOrInLogWidthAndRareLevelsArePooled) {
   std::string log = "ad_id,n,m,site,hidden\n";
   for (int i = 0; i < 1000; ++i) log += fmt::format("1,{0},{0},s{1},0\n", i, i < 400 ? i % 2 : i);
   ASSERT_EQ(Outcome(Read(log, "n:q4,m:log3,site")), "OK");
   EXPECT_THAT(*feedback.features[0].edges, testing::ElementsAre(250, 500, 750));
   EXPECT_THAT(*feedback.features[1].edges, testing::Pointwise(testing::DoubleNear(1e-9), {9, 99}));
-  EXPECT_THAT(feedback.table.factors[2].levels, testing::ElementsAre("s0", "s1", "(other)"));
+  EXPECT_EQ(feedback.table.factors[2].levels.size(), kLevelsKept + 1);
+  EXPECT_THAT(feedback.table.factors[2].levels, testing::IsSupersetOf({"s0", "s1", "(other)"}));
   EXPECT_EQ(feedback.quartiles["m"].at(3).trials, 250);
 }
 
@@ -194,41 +361,39 @@ TEST(KuaiRand, EveryEstimatorIsFiniteAndTheDefaultHoldsItsOwnOutOfSample) {
                                                   "video_type,upload_type,duration_ms:q10,tag"},
                                                  {}));
   for (const HideModel estimator : {HideModel::kUncorrected, HideModel::kTwoStage}) {
-    EXPECT_THAT(ValueOf(FitHideRates(feedback.table, feedback.features, {estimator})).rates,
+    EXPECT_THAT(ValueOf(FitHideRates(feedback, {estimator})).rates,
                 testing::Each(testing::AllOf(testing::Gt(0), testing::Lt(0.5))));
   }
-  // Of the served rates, which know nothing of the user.
-  double loss = 0;
+  constexpr int kFolds = 5;
   double constant_loss = 0;
-  BinomialTable rest = feedback.table;
-  for (int folds_left = 5; folds_left > 0; --folds_left) {
-    BinomialTable fold;
-    std::tie(fold, rest) = SplitTrials(rest, 1.0 / folds_left, folds_left);
-    BinomialTable training = feedback.table;
-    for (size_t ad = 0; ad < fold.item_count(); ++ad) {
-      for (const BinomialRow& row : fold.RowsOf(ad)) {
-        BinomialRow& whole =
-            training.rows[std::ranges::lower_bound(training.RowsOf(ad), row.context, {},
-                                                   &BinomialRow::context)
-                              .base() -
-                          training.rows.data()];
-        whole = {row.context, whole.trials - row.trials, whole.successes - row.successes};
+  double per_ad_loss = 0;
+  double context_loss = 0;
+  Folds folds(feedback.table, kFolds);
+  Feedback training = feedback;
+  for (int fold = 0; fold < kFolds; ++fold) {
+    Folds::Split split = folds.Next();
+    training.table = std::move(split.training);
+    const Served served(training, ValueOf(FitHideRates(training, {})));
+    std::vector<Impression> users;
+    users.reserve(feedback.users.size());
+    for (size_t user = 0; user < feedback.users.size(); ++user)
+      users.push_back(served.For(user, [](const Factor&) { return true; }));
+    const double constant = TotalsOf(training.table).rate();
+    for (size_t ad = 0; ad < feedback.ads.size(); ++ad) {
+      for (const BinomialRow& row : split.held_out.RowsOf(ad)) {
+        const auto loss_at = [&](double rate) {
+          return -row.successes * std::log(rate) - (row.trials - row.successes) * std::log1p(-rate);
+        };
+        constant_loss += loss_at(constant);
+        per_ad_loss += loss_at(served.Ad(ad).hide_rate);
+        context_loss += loss_at(users[row.context].RateOf(served.Ad(ad)));
       }
     }
-    const std::vector<double> rates = ValueOf(FitHideRates(training, feedback.features, {})).rates;
-    const double constant = TotalsOf(training).rate();
-    const std::vector<Totals> ads = TotalsBy(fold, Side::kItem);
-    for (size_t ad = 0; ad < ads.size(); ++ad) {
-      const auto loss_at = [&](double rate) {
-        return -ads[ad].successes * std::log(rate) -
-               (ads[ad].trials - ads[ad].successes) * std::log1p(-rate);
-      };
-      loss += loss_at(rates[ad]);
-      constant_loss += loss_at(constant);
-    }
   }
-  RecordProperty("log_loss_over_constant", std::to_string(loss / constant_loss));
-  EXPECT_LT(loss, 1.005 * constant_loss);
+  RecordProperty("per_ad_over_constant", std::to_string(per_ad_loss / constant_loss));
+  RecordProperty("context_over_constant", std::to_string(context_loss / constant_loss));
+  EXPECT_LT(per_ad_loss, 1.005 * constant_loss);
+  EXPECT_LE(context_loss, per_ad_loss);
 }
 
 }  // namespace

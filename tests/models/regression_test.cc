@@ -5,21 +5,27 @@
 #include <cmath>
 #include <random>
 
+#include "models/stats/group_effects.h"
 #include "models/stats/selection.h"
 #include "tests/support/testing.h"
 
 namespace adrank {
 namespace {
 
+// R's results on a table of our own, which make.R in that folder drew.
+const std::string kOwnFolder = ADRANK_SOURCE_DIR "/tests/data/glm/";
+
 // The first factor is the contexts', and the others the items', so that every kind of term occurs.
-BinomialTable ReferenceTable(const std::string& name, double multiple = 1) {
-  const std::vector<std::string> names = name == "cuse"
-                                             ? std::vector<std::string>{"age", "educ", "nomore"}
-                                             : std::vector<std::string>{"gender", "dept"};
+BinomialTable ReferenceTable(const std::string& folder, const std::string& name,
+                             double multiple = 1) {
+  const std::map<std::string, std::vector<std::string>> factors = {
+      {"hides", {"age", "format", "topic"}},
+      {"cuse", {"age", "educ", "nomore"}},
+      {"ucb", {"gender", "dept"}}};
   BinomialTable table;
-  for (const std::string& factor : names)
+  for (const std::string& factor : factors.at(name))
     table.factors.push_back({factor, table.factors.empty() ? Side::kContext : Side::kItem});
-  for (auto& row : ReadPlainCsv(DataPath("reference/" + name + ".csv"))) {
+  for (auto& row : ReadPlainCsv(folder + name + ".csv")) {
     for (Factor& factor : table.factors) {
       if (std::ranges::count(factor.levels, row[factor.name]) == 0)
         factor.levels.push_back(row[factor.name]);
@@ -70,13 +76,12 @@ std::map<std::string, std::pair<double, double>> CoefficientsOf(const Regression
   return named;
 }
 
-TEST(Regression, MatchesRAndThePublishedDeviances) {
-  ADRANK_NEEDS_DATA();
-  auto coefficients = ReadPlainCsv(DataPath("reference/glm_coefficients.csv"));
+void ExpectToMatchR(const std::string& folder) {
+  auto coefficients = ReadPlainCsv(folder + "glm_coefficients.csv");
   size_t compared = 0;
-  for (auto& model : ReadPlainCsv(DataPath("reference/glm_models.csv"))) {
+  for (auto& model : ReadPlainCsv(folder + "glm_models.csv")) {
     SCOPED_TRACE(model["model"]);
-    BinomialTable table = ReferenceTable(model["data"]);
+    BinomialTable table = ReferenceTable(folder, model["data"]);
     if (model["data"] == "ucb" &&
         std::ranges::any_of(coefficients, [](auto& row) { return row["term"] == "genderMale"; }))
       table.factors[0].reference = 1;
@@ -85,7 +90,7 @@ TEST(Regression, MatchesRAndThePublishedDeviances) {
     EXPECT_NEAR(fit.deviance, std::stod(model["deviance"]), 1e-7);
     EXPECT_NEAR(fit.aic, std::stod(model["aic"]), 1e-7);
     EXPECT_EQ(std::ssize(table.rows) - fit.parameters, std::stoi(model["df"]));
-    EXPECT_TRUE(model["published_deviance"] == "NA" ||
+    EXPECT_TRUE(!model.contains("published_deviance") || model["published_deviance"] == "NA" ||
                 std::abs(fit.deviance - std::stod(model["published_deviance"])) < 0.005);
     const auto named = CoefficientsOf(fit, table);
     for (auto& row : coefficients) {
@@ -98,25 +103,43 @@ TEST(Regression, MatchesRAndThePublishedDeviances) {
   EXPECT_EQ(compared, coefficients.size());
 }
 
-TEST(Regression, TakesRsForwardPath) {
+TEST(Regression, MatchesROnOurOwnTable) { ExpectToMatchR(kOwnFolder); }
+
+TEST(Regression, MatchesRAndThePublishedDeviances) {
   ADRANK_NEEDS_DATA();
-  const BinomialTable table = ReferenceTable("cuse");
-  const Selection selection =
+  ExpectToMatchR(DataPath("reference/"));
+}
+
+TEST(Regression, TakesRsForwardPathOnOurOwnTable) {
+  const BinomialTable table = ReferenceTable(kOwnFolder, "hides");
+  const std::vector<Term> candidates = ValueOf(TermsOf(table, "age:format+age:topic+format:topic"));
+  std::vector<Term> path;
+  for (auto& step : ReadPlainCsv(kOwnFolder + "forward_path.csv"))
+    path.push_back(ValueOf(TermsOf(table, step["term"])).back());
+  EXPECT_GT(path.size(), 3);
+  EXPECT_EQ(table.FormulaOf(ValueOf(SelectForward(table, {}, candidates, {})).fit.term_list()),
+            table.FormulaOf(path));
+}
+
+TEST(Regression, TakesRsForwardPathOnThePublishedTable) {
+  ADRANK_NEEDS_DATA();
+  const BinomialTable table = ReferenceTable(DataPath("reference/"), "cuse");
+  const TermSelection selection =
       ValueOf(SelectForward(table, {}, ValueOf(TermsOf(table, "(age+educ+nomore)^2")), {}));
   EXPECT_EQ(table.FormulaOf(selection.fit.term_list()),
             "nomore+age+age:nomore+educ+age:educ+educ:nomore");
 }
 
 TEST(Regression, HandlesCountsPast32Bits) {
-  ADRANK_NEEDS_DATA();
-  const BinomialTable small = ReferenceTable("cuse");
-  const std::vector<Term> terms = ValueOf(TermsOf(small, "age*nomore+educ"));
+  const BinomialTable small = ReferenceTable(kOwnFolder, "hides");
+  const std::vector<Term> terms = ValueOf(TermsOf(small, "age*topic+format"));
   const Regression usual = ValueOf(FitRegression(small, terms, {}));
-  const Regression huge = ValueOf(FitRegression(ReferenceTable("cuse", 1e10), terms, {}));
+  const Regression huge =
+      ValueOf(FitRegression(ReferenceTable(kOwnFolder, "hides", 1e7), terms, {}));
   EXPECT_TRUE(huge.converged);
   EXPECT_NEAR(huge.intercept, usual.intercept, 1e-7);
-  EXPECT_NEAR(huge.intercept_error * 1e5, usual.intercept_error, 1e-6);
-  EXPECT_NEAR(huge.deviance / 1e10, usual.deviance, 1e-7);
+  EXPECT_NEAR(huge.intercept_error * std::sqrt(1e7), usual.intercept_error, 1e-6);
+  EXPECT_NEAR(huge.deviance / 1e7, usual.deviance, 1e-6);
 }
 
 TEST(Regression, LeavesAnAliasedColumnAtZeroAndStaysFiniteWithoutSuccesses) {
@@ -166,6 +189,44 @@ TEST(Regression, FindsThePlantedVariancesWithRareOrCommonSuccesses) {
     // An item without data is expected to be like the mean item, not like the median one.
     EXPECT_NEAR(fit.intercept + fit.new_item_effect, -7.2 + 0.5 * 0.5 / 2, 0.05)
         << contexts_per_item;
+  }
+}
+
+// Ads within campaigns within advertisers, with a landing domain that cuts across both.
+TEST(GroupEffects, FindThePlantedVariancesOfNestedAndCrossedGroups) {
+  constexpr int kAds = 6000;
+  constexpr std::array kSizes = {400, 1200, 30};
+  constexpr std::array kDeviations = {0.5, 0.3, 0.0};
+  for (const int trials : {30'000, 2000}) {
+    std::mt19937_64 random(1);
+    std::vector<Grouping> groupings(kSizes.size());
+    std::vector<double> scores(kAds, -7);
+    for (size_t g = 0; g < kSizes.size(); ++g) {
+      groupings[g].groups.resize(kSizes[g]);
+      std::vector<double> effects(kSizes[g]);
+      for (double& effect : effects) effect = kDeviations[g] * std::normal_distribution()(random);
+      for (int ad = 0; ad < kAds; ++ad) {
+        groupings[g].group_of.push_back(g < 2 ? ad * kSizes[g] / kAds : random() % kSizes[g]);
+        scores[ad] += effects[groupings[g].group_of.back()];
+      }
+    }
+    BinomialTable table = {{}, 1};
+    for (const double score : scores) {
+      const double rate = Logistic(score + std::normal_distribution(0.0, 0.3)(random));
+      table.rows.push_back(
+          {0, 1.0 * trials, 1.0 * std::binomial_distribution(trials, rate)(random)});
+      table.item_starts.push_back(table.rows.size());
+    }
+    const Regression fit = ValueOf(FitRegression(table, {}, {Penalty::kEstimated, true}));
+    const GroupEffects effects = FitGroupEffects(table, fit, groupings);
+    for (size_t g = 0; g < kSizes.size(); ++g)
+      EXPECT_NEAR(effects.groupings[g].deviation, kDeviations[g], 0.06) << trials << " " << g;
+    EXPECT_NEAR(effects.item_deviation, 0.3, 0.05) << trials;
+
+    // A new ad of groups that are all new is expected to be like the mean ad.
+    double newcomer = fit.intercept + effects.new_item_effect;
+    for (const auto& grouping : effects.groupings) newcomer += grouping.new_group_effect;
+    EXPECT_NEAR(newcomer, Logit(TotalsOf(table).rate()), 0.04) << trials;
   }
 }
 
