@@ -27,18 +27,20 @@ struct AdminFlags {
 
 template <typename Request, typename Response>
 absl::StatusOr<Response> CallReplica(const Connection& connection,
-                                     const Connection::Replica& replica, Request request,
+                                     const Connection::Replica& replica, const Request& request,
                                      Method<Request, Response> method) {
   grpc::ClientContext context;
   ADRANK_RETURN_IF_ERROR(connection.Prepare(context));
-  if constexpr (requires { request.expire_time_ms(); }) {
-    request.set_expire_time_ms(
+  Request sent;
+  sent.CopyFrom(request);
+  if constexpr (requires { sent.expire_time_ms(); }) {
+    sent.set_expire_time_ms(
         std::chrono::floor<std::chrono::milliseconds>(context.deadline().time_since_epoch())
             .count());
   }
   Response response;
   Admin stub(replica.channel);
-  const grpc::Status status = (stub.*method)(&context, request, &response);
+  const grpc::Status status = (stub.*method)(&context, sent, &response);
   if (status.error_code() == grpc::StatusCode::UNIMPLEMENTED) {
     return CallFailure(absl::StatusCode::kUnimplemented,
                        replica.address +

@@ -99,7 +99,7 @@ std::string DiffText(const v1::ModelDiff& diff, bool details) {
 
 std::string PublishText(const v1::PublishResult& result) {
   const std::string& version = result.model_version();
-  const std::string diff = result.has_diff() ? DiffText(result.diff(), false) + "\n" : "";
+  std::string diff = result.has_diff() ? DiffText(result.diff(), false) + "\n" : "";
   switch (result.outcome()) {
     case v1::PublishResult::PUBLISHED:
       return fmt::format("{}Published model {} at {}{}\n", diff, version, result.path(),

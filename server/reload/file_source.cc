@@ -33,7 +33,7 @@ absl::StatusOr<std::shared_ptr<const FileContents>> FileSource::ReadContents() c
     }
   }
   if (read_) return read_();
-  const auto contents = std::make_shared<FileContents>();
+  auto contents = std::make_shared<FileContents>();
   for (const WatchedFile& file : files_) {
     ADRANK_ASSIGN_OR_RETURN(std::string text, ReadFile(file.path()));
     contents->Add(std::move(text));

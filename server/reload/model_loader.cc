@@ -25,7 +25,7 @@ absl::StatusOr<std::shared_ptr<const FileContents>> ModelLoader::Read(const std:
   ADRANK_RETURN_IF_ERROR(At(path, CheckFreeMemory(bytes)));
   const auto read = [path](const std::stop_token&) -> absl::StatusOr<Contents> {
     ADRANK_ASSIGN_OR_RETURN(std::string text, ReadServedBytes(path));
-    const auto contents = std::make_shared<FileContents>();
+    auto contents = std::make_shared<FileContents>();
     contents->Add(std::move(text));
     return contents;
   };

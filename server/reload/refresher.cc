@@ -240,6 +240,7 @@ Refresher::State Refresher::state() const {
 
 std::vector<SourceStatus> Refresher::SourceStatuses() const {
   std::vector<SourceStatus> statuses;
+  statuses.reserve(sources_.size());
   for (const SourceThread& source : sources_) statuses.push_back(source.status());
   return statuses;
 }
@@ -287,6 +288,7 @@ absl::StatusOr<v1::ReloadModelResponse> Refresher::Reload(const v1::ReloadModelR
     SourceThread::Answer answer;
   };
   std::vector<Asked> asked;
+  asked.reserve(sources_.size());
   for (SourceThread& source : sources_) {
     asked.push_back(
         {source, ServedHash(state(), source.name()), source.Request(request.validate_only())});
