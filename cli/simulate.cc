@@ -2,7 +2,8 @@
 
 #include <memory>
 
-#include "cli/output.h"
+#include "cli/report/simulate_text.h"
+#include "cli/result_format.h"
 #include "cli/subcommands.h"
 
 namespace adrank {
@@ -16,6 +17,13 @@ void AddSimulate(Command program) {
   command.Add("--out", *folder, "The folder to write").Shown("FOLDER").Required();
   command.Add("--seed", options->seed, "The same seed gives the same files");
   command.Add("--apps", options->apps, "The number of apps").Range(1, 1e6);
+  std::vector<std::string> messes = {"all"};
+  for (const PlantedApp& app : MessyApps()) messes.push_back(app.app_id);
+  command
+      .Add("--mess", options->messes,
+           "Add an app of each of these names, with that mess in its clicks")
+      .Commas()
+      .Among(messes);
   command.Add("--ads", hides.ads, "The number of ads").Range(1, 1e7);
   command.Add("--clicks", options->clicks, "Rows of clicks.csv").Range(0, 1e10);
   command.Add("--impressions", options->impressions, "Rows of impressions.csv").Range(0, 1e10);
@@ -47,13 +55,11 @@ void AddSimulate(Command program) {
       .Range(0, 1000);
   command.Flag("--mixed-demand", options->mixed_demand,
                "Auctions with CPM and CPA bids too, and with floors, tiers and exclusion groups");
+  const auto format = std::make_shared<ResultFormat>();
+  format->AddTo(command);
   command.Run([=] {
-    ADRANK_RETURN_IF_ERROR(Simulate(*options, *folder));
-    Print(fmt::format(
-        "Wrote simulated logs to {0}. To fit them:\n"
-        "  adrank fit --clicks {0}/clicks.csv --feedback {0}/feedback.csv --ads {0}/ads.csv \\\n"
-        "    --user-features {1} --ad-features {2} --out model.bin\n",
-        *folder, HideWorld::kUserFeatures, HideWorld::kAdFeatures));
+    ADRANK_ASSIGN_OR_RETURN(const v1::SimulateResult result, Simulate(*options, *folder));
+    format->Print(result, [&] { return SimulateText(result); });
     return absl::OkStatus();
   });
 }

@@ -40,8 +40,8 @@ std::string ClickWarningText(const v1::Warning& warning) {
           share, other_share));
     case v1::Warning::SHORT_DWELL_PADDED:
       return cannot_tell(
-          fmt::format("{} of its clicks are flagged, down from {}, but long visits have not risen "
-                      "to match; if the change is real, give --trust",
+          fmt::format("its short dwell has moved ({} would be flagged, against {} before), and its "
+                      "long visits do not bear that out; if the change is real, give --trust",
                       Percent(warning.value()), Percent(warning.reference())));
     case v1::Warning::PARTLY_BELIEVED:
       return fmt::format(

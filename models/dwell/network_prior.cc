@@ -54,6 +54,7 @@ double ShareWithBump(std::span<const Accidents> apps) {
 
 AccidentOptions OptionsForApp(const v1::ClickHistory& history, ThresholdRule rule) {
   std::vector<std::pair<double, int>> by_size;  // Minus the clicks, and the position.
+  by_size.reserve(history.apps_size());
   for (int i = 0; i < history.apps_size(); ++i)
     by_size.emplace_back(-Recalled(history.apps(i)).all.From(kHumanFromMs), i);
   std::ranges::sort(by_size);

@@ -145,6 +145,23 @@ Doubt Gaming(const Recalled& clicks, const Accidents& found, const Baseline& the
   return {v1::SHORT_DWELL_PADDED, weight, found.human_flagged, then.flagged()};
 }
 
+// After the bump has moved, the counts hold both the old one and the new, and the fit would take
+// one of them for visits. That lasts until the counts look like the newest day's.
+Doubt TwoBumps(const Recalled& clicks, const Accidents& found, const Baseline& then) {
+  constexpr Ramp kMoved = {0.25, 0.45};    // In ln(dwell).
+  constexpr Ramp kHadBump = {0.01, 0.03};  // The share that was flagged.
+  constexpr Ramp kOldPart = {0.05, 0.1};
+  const Baseline now = Look(clicks.all, then.median_ms());
+  const Baseline day = Look(clicks.newest, then.median_ms());
+  const double unlike = std::abs(now.short_share() - day.short_share()) -
+                        kZ95 * std::sqrt(Variance(day.short_share(), day.clicks()));
+  const double moved = std::abs(found.log_median - LogSeconds(then.median_ms()));
+  return {v1::SHORT_DWELL_PADDED,
+          kMoved(moved) * kHadBump(std::min(then.flagged(), found.human_flagged)) *
+              kOldPart(Ratio(unlike, then.short_share())),
+          found.human_flagged, then.flagged()};
+}
+
 Doubt Outage(const Recalled& clicks) {
   const Baseline past = Look(clicks.past, 0);
   const Baseline day = Look(clicks.newest, 0);
@@ -210,7 +227,10 @@ Doubt FindDoubt(const Recalled& clicks, const Accidents& found, const AppHistory
                              : Doubt{v1::UNMEASURED_ABOVE_PEERS, over_peers, missing.share,
                                      usual_missing_share});
     KeepWeightier(doubt, Outage(clicks));
-    if (history.has_baseline()) KeepWeightier(doubt, Gaming(clicks, found, history.baseline()));
+    if (history.has_baseline()) {
+      KeepWeightier(doubt, Gaming(clicks, found, history.baseline()));
+      KeepWeightier(doubt, TwoBumps(clicks, found, history.baseline()));
+    }
   }
 
   const double measured = found.clicks;

@@ -29,17 +29,38 @@ class CsvWriter {
   void Row(const Format& format, const Values&... values) {
     fmt::format_to(fmt::appender(buffer_), format, values...);
     buffer_.push_back('\n');
+    ++lines_;
     if (buffer_.size() < (1 << 16)) return;
     file_.Write({buffer_.data(), buffer_.size()});
     buffer_.clear();
   }
 
+  int64_t lines() const { return lines_; }
+
  private:
   AtomicFile& file_;
+  int64_t lines_ = 0;
   fmt::memory_buffer buffer_;
 };
 
 std::string OrEmpty(std::optional<int64_t> value) { return value ? std::to_string(*value) : ""; }
+
+std::discrete_distribution<size_t> ByTraffic(const std::vector<PlantedApp>& apps) {
+  std::vector<double> weights;
+  weights.reserve(apps.size());
+  for (const PlantedApp& app : apps) weights.push_back(app.traffic);
+  return {weights.begin(), weights.end()};
+}
+
+std::vector<PlantedApp> AppsOf(const SimulateOptions& options, Random& random) {
+  std::vector<PlantedApp> apps = PlantApps(options.apps, random);
+  std::ranges::copy_if(MessyApps(), std::back_inserter(apps), [&](const PlantedApp& app) {
+    return std::ranges::any_of(options.messes, [&](const std::string& name) {
+      return name == "all" || name == app.app_id;
+    });
+  });
+  return apps;
+}
 
 class Simulator {
  public:
@@ -47,12 +68,9 @@ class Simulator {
       : options_(options),
         random_(options.seed),
         hides_(options.hides, random_),
-        apps_(PlantApps(options.apps, random_)) {
+        apps_(AppsOf(options, random_)) {
+    pick_app_ = ByTraffic(apps_);
     std::vector<double> weights;
-    weights.reserve(apps_.size());
-    for (const PlantedApp& app : apps_) weights.push_back(app.traffic);
-    pick_app_ = {weights.begin(), weights.end()};
-    weights.clear();
     for (int ad = 0; ad < options.hides.ads; ++ad) {
       ads_.push_back({PlantedPage::Draw(random_),
                       std::exp(Normal(std::log(500'000.0), 0.3, random_)),
@@ -72,18 +90,24 @@ class Simulator {
 
   void Clicks(CsvWriter& out) {
     out.Row(FMT_COMPILE("click_id,date,app_id,ad_id,advertiser,dwell_ms,cpc_micros,converted"));
-    std::vector<std::string> dates(kDays);
-    for (int day = 0; day < kDays; ++day) {
-      dates[day] = FormatIsoDate(kFirstDay + std::chrono::days(day));
-    }
+    int day = -1;
+    std::string date;
+    std::vector<PlantedApp> apps;
+    std::discrete_distribution<size_t> pick_app;
     for (int64_t i = 0; i < options_.clicks; ++i) {
-      const PlantedApp& app = apps_[pick_app_(random_)];
+      if (const int today = static_cast<int>(i * kDays / options_.clicks);
+          std::exchange(day, today) != today) {
+        date = FormatIsoDate(kFirstDay + std::chrono::days(day));
+        apps.clear();
+        for (const PlantedApp& app : apps_) apps.push_back(app.OnDay(day));
+        pick_app = ByTraffic(apps);
+      }
+      const PlantedApp& app = apps[pick_app(random_)];
       const size_t ad = pick_ad_(random_);
       const SimulatedClick click =
           DrawClick(app, ads_[ad].page, Happens(app.accidental_share, random_), random_);
-      out.Row(FMT_COMPILE("c{},{},{},{},adv{},{},{},{:d}"), i + 1,
-              dates[i * kDays / options_.clicks], app.app_id, AdId(ad), ad / kAdsPerAdvertiser + 1,
-              OrEmpty(click.dwell_ms),
+      out.Row(FMT_COMPILE("c{},{},{},{},adv{},{},{},{:d}"), i + 1, date, app.app_id, AdId(ad),
+              ad / kAdsPerAdvertiser + 1, OrEmpty(click.dwell_ms),
               std::llround(ads_[ad].bid_micros * std::uniform_real_distribution(0.6, 1.0)(random_)),
               click.converted);
     }
@@ -155,7 +179,7 @@ class Simulator {
     out.Row(
         FMT_COMPILE("app_id,threshold_ms,accidental_share,unmeasured_share,dwell_resolution_ms"));
     for (const PlantedApp& app : apps_) {
-      out.Row(FMT_COMPILE("{},{},{:.4f},{:.4f},{}"), app.app_id, app.threshold_ms,
+      out.Row(FMT_COMPILE("{},{},{:.4f},{:.4f},{}"), app.app_id, app.threshold_ms + app.overhead_ms,
               app.accidental_share, app.unmeasured_share, app.step_ms);
     }
   }
@@ -206,7 +230,8 @@ class Simulator {
 
 }  // namespace
 
-absl::Status Simulate(const SimulateOptions& options, const std::filesystem::path& folder) {
+absl::StatusOr<v1::SimulateResult> Simulate(const SimulateOptions& options,
+                                            const std::filesystem::path& folder) {
   std::error_code ignored;  // Writing the first file tells.
   std::filesystem::create_directories(folder, ignored);
   // Real logs have these names too.
@@ -215,6 +240,10 @@ absl::Status Simulate(const SimulateOptions& options, const std::filesystem::pat
                    folder.string());
   }
   Simulator simulator(options);
+  v1::SimulateResult result;
+  result.set_folder(folder.string());
+  result.set_user_features(std::string(HideWorld::kUserFeatures));
+  result.set_ad_features(std::string(HideWorld::kAdFeatures));
   uint64_t stream = 0;
   for (const auto& [name, write] : {std::pair("truth_apps.csv", &Simulator::AppTruth),
                                     {"truth_ads.csv", &Simulator::AdTruth},
@@ -230,10 +259,13 @@ absl::Status Simulate(const SimulateOptions& options, const std::filesystem::pat
     {
       CsvWriter writer(file);
       (simulator.*write)(writer);
+      v1::SimulateResult::File& written = *result.add_files();
+      written.set_name(name);
+      written.set_rows(writer.lines() - 1);
     }
     ADRANK_RETURN_IF_ERROR(file.Commit());
   }
-  return absl::OkStatus();
+  return result;
 }
 
 }  // namespace adrank

@@ -38,6 +38,48 @@ def test_the_json_result_has_the_models_terms_and_counts_the_accidents(logs, tmp
     assert int(terms(result)["news"]["statistics"]["accidental_clicks"]) == flagged > 0
 
 
+def test_a_simulated_mess_is_named_first_and_every_app_has_a_histogram_or_a_reason(tmp_path):
+    nothing_else = ["--impressions", 0, "--auctions", 0, "--hides-per-ad", 1, "--ads", 50]
+    written = json.loads(
+        adrank(
+            "simulate",
+            "--out",
+            tmp_path,
+            "--mess",
+            "all",
+            "--clicks",
+            400_000,
+            *nothing_else,
+            "--json",
+        )
+    )
+    assert {"name": "clicks.csv", "rows": "400000"} in written["files"]
+    with (tmp_path / "clicks.csv").open("a") as log:
+        log.write("last,2026-01-25,blind,1001,adv1,,1,0\n")
+    model = tmp_path / "model.bin"
+    clicks = ["--clicks", tmp_path / "clicks.csv", "--out", model]
+    before = terms(fit(*clicks, "--until", "2026-01-18"))
+    result = fit(*clicks, "--previous", model, "--details")
+    named = {
+        "heartbeat-5s": "DWELL_TOO_COARSE",
+        "heartbeat-10s": "DWELL_TOO_COARSE",
+        "zeros": "ZEROS_FOR_MISSING",
+        "withholding": "UNMEASURED_ABOVE_PEERS",
+        "starts-padding": "SHORT_DWELL_PADDED",
+    }
+    assert {warning["subject"]: warning["code"] for warning in result["warnings"][:5]} == named
+    factor = {app_id: app["discount_factor"] for app_id, app in terms(result).items()}
+    assert factor["starts-padding"] == before["starts-padding"]["discount_factor"] < 0.85
+    assert factor["goes-quiet"] == pytest.approx(before["goes-quiet"]["discount_factor"], abs=0.02)
+    assert factor["jumps"] < before["jumps"]["discount_factor"] - 0.04
+    assert [
+        app["terms"]["app_id"] for app in result["clicks"]["apps"] if "histogram" not in app
+    ] == ["blind"]
+    summary = adrank("fit", *clicks, "--details")
+    assert summary.startswith("Worth a look\n  Cannot tell for app")
+    assert "none of its clicks has a dwell" in summary
+
+
 def test_an_option_of_the_vote_implies_the_vote(logs, tmp_path):
     clicks = ["--clicks", logs / "clicks.csv", "--out", tmp_path / "m"]
     voted = fit(*clicks, "--estimator", "votes")

@@ -180,6 +180,18 @@ TEST(CannotTell, KeepsTheLastTrustworthyTermsUntilTheDwellRecoversOrIsVouchedFor
   EXPECT_THAT(Outcome(world.TryRefit({.trusted_apps = {"typo"}})), testing::HasSubstr("typo"));
 }
 
+TEST(CannotTell, AnAppThatStartsToAddAConstantKeepsItsFactorUntilTheNewBumpStandsAlone) {
+  SimulatedClicks world(1);
+  PlantedApp app = Dirty();
+  for (int day = 1; day <= 32; ++day) {
+    if (day == 6) app.overhead_ms = 3500;
+    world.Add(Good(), 10'000, day).Add(app, 10'000, day).Refit();
+    EXPECT_NEAR(world.Factor("dirty"), world.TrueNacr(app) / world.TrueNacr(Good()), 0.03) << day;
+  }
+  EXPECT_EQ(world.App("dirty").cannot_tell(), v1::CANNOT_TELL_CAUSE_UNSPECIFIED);
+  EXPECT_NEAR(world.App("dirty").threshold_ms(), 5300, 100);
+}
+
 TEST(Memory, AHistoryWithACountThatMakesNoSenseIsRefused) {
   SimulatedClicks world(1);
   v1::ClickHistory history = world.Add(Good(), 100).Fit().history;
