@@ -20,6 +20,7 @@ endif()
 install(TARGETS adrank adrank-server COMPONENT runtime)
 install(FILES deploy/systemd/adrank-server.service DESTINATION lib/systemd/system COMPONENT runtime)
 install(FILES deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME adrank.conf COMPONENT runtime)
+install(FILES web/dwell.js DESTINATION "${CMAKE_INSTALL_DATADIR}/adrank/web" COMPONENT runtime)
 install(FILES README.md TYPE DOC COMPONENT runtime)
 install(DIRECTORY docs TYPE DOC COMPONENT runtime)
 

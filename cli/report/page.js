@@ -2,8 +2,8 @@
 /* global Chart */
 'use strict';
 
-// Okabe and Ito's colours, which colour-blind readers can tell apart, and a grey for either theme.
-const COLORS = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00', '#56b4e9', '#888888'];
+// Okabe and Ito's colours, which colour-blind readers can tell apart, and two more for either theme.
+const COLORS = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00', '#56b4e9', '#888888', '#8c6bd1'];
 const ROWS_PER_PAGE = 15;
 
 const report = JSON.parse(document.getElementById('data').textContent);
@@ -197,8 +197,8 @@ report.sections.forEach((section, index) => {
   if (index === 0) document.body.append(contents);
   if (section.title) add(element, 'h2', section.title);
   if (section.title && index > 0) add(contents, 'a', section.title).href = `#${element.id}`;
-  if (section.note) add(element, 'p', section.note);
   if (section.charts.length > 0) showChart[index] = addCharts(element, section.charts);
   if (section.rows.length > 0) addTable(element, section);
+  if (section.note) add(element, 'p', section.note);
 });
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => showChart.forEach((show) => show()));
