@@ -1,7 +1,6 @@
 #include "models/replay/tuning.h"
 
 #include <cmath>
-#include <numbers>
 
 #include "core/model/limits.h"
 
@@ -14,6 +13,10 @@ constexpr double kLowestPrice = 1e-4;
 constexpr double kHighestPrice = 1e2;
 // It ends once the price is known to this share of itself.
 constexpr double kPriceTolerance = 0.01;
+// The margin under a limit, in half-widths of the loss's 95% interval. A fresh log is as noisy as
+// this one, which calls for sqrt(2) of them. The rest is because a few auctions make most of a
+// loss, so a log that happens to lack them understates both the loss and its interval.
+constexpr double kFreshMargin = 2;
 // A wider band allows a larger loss on one impression, so it has to be better by this share.
 constexpr double kWiderBandGain = 0.01;
 
@@ -26,9 +29,8 @@ double LossOf(const Goal& goal, const Setting& setting, Measure measure) {
 
 bool Meets(const Goal& goal, const Setting& setting) {
   if (goal.has_hide_cut()) return setting.hides_prevented().value() >= goal.hide_cut();
-  // The fresh log is as noisy as this one, which doubles the variance.
   return LossOf(goal, setting, [](const v1::Figure& loss) {
-           return loss.value() + std::numbers::sqrt2 * (loss.upper() - loss.value());
+           return loss.value() + kFreshMargin * (loss.upper() - loss.value());
          }) <= goal.max_loss();
 }
 

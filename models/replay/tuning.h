@@ -10,9 +10,8 @@ namespace adrank {
 
 using Goal = v1::ReplayResult::Goal;
 
-// A limit on the loss is to hold on other auctions too, and so the setting keeps a margin: a fresh
-// log as long as this one stays within the limit 39 times in 40. `taus` ascend. Where no setting
-// reaches a cut, the error says how far one gets.
+// A limit on the loss is to hold on a fresh log as long as this one, and so the setting keeps a
+// margin. `taus` ascend. Where no setting reaches a cut, the error says how far one gets.
 absl::StatusOr<Setting> Tune(const Replayer& replayer, const RateEstimate& estimate,
                              std::span<const double> taus, const Goal& goal);
 

@@ -5,7 +5,7 @@ import io
 import json
 
 import pytest
-from programs import FEEDBACK, adrank
+from programs import FEEDBACK, ROOT, adrank
 from serving import auction
 
 
@@ -90,6 +90,18 @@ def test_fit_joins_users_and_groups_and_lists_the_most_hidden_ads(tmp_path):
     assert "The most hidden ads" in adrank(*fit, input=log, cwd=tmp_path)
     refused = adrank(*fit, "--hide-model", "two-stage", input=log, cwd=tmp_path, ok=False)
     assert "--ad-groups needs --hide-model joint" in refused
+
+
+def test_a_refit_carries_on_from_the_history_in_a_model_of_format_2(tmp_path):
+    log = "date,ad_id,interest,ad_clicks,category,format,impressions,hides\n"
+    log += "2026-01-07,new,auto,1,cars,text,1,0\n"
+    fit = ["fit", "--feedback", "-", "--previous", ROOT / "tests/data/model-v2.bin"]
+    fit += ["--user-features", "interest,ad_clicks:log3", "--ad-features", "category"]
+    result = result_of(*fit, "--ad-groups", "format", "--out", tmp_path / "m", input=log)
+    old = json.loads((ROOT / "tests/data/model-v2.json").read_text())["ads"]
+    new = {ad["ad_id"]: ad["hide_rate"] for ad in result["hides"]["most_hidden_ads"]}
+    assert result["warnings"] == [] and result["hides"]["earlier_hides"] > 17_000
+    assert [new[ad["ad_id"]] for ad in old] == pytest.approx([ad["hide_rate"] for ad in old], 0.02)
 
 
 def test_held_out_feedback_judges_as_the_truth_does(tmp_path):

@@ -70,20 +70,21 @@ def test_the_fit_report_stays_usable_with_2000_apps_and_a_name_stays_text(browse
     ) == pytest.approx(2.4, rel=0.05)
 
 
-def test_the_replay_report_draws_the_frontier(browser, logs, tmp_path):
+def test_the_replay_report_draws_the_frontier_and_marks_the_goal(browser, logs, tmp_path):
     adrank(
         "replay",
         "--auctions",
         "auctions.csv",
         *FEEDBACK,
+        "--hide-cut",
+        "10%",
         "--report",
         tmp_path / "replay.html",
         cwd=logs,
     )
     open_report(browser, tmp_path / "replay.html", 1)
-    assert (
-        browser.execute_script(
-            "return Chart.getChart(document.querySelector('canvas')).data.datasets.length"
-        )
-        == 6
+    labels = browser.execute_script(
+        "return Chart.getChart(document.querySelector('canvas')).data.datasets.map(d => d.label)"
     )
+    assert labels[:3] == ["your goal", "joint, HIDE_PRICED", "joint, BOUNDED_LOSS"]
+    assert len(labels) == 8

@@ -130,6 +130,17 @@ TEST(ReleasedFormats, Version1StillOpensAndBills) {
   EXPECT_EQ(charge.charge_micros(), 790);
 }
 
+// `adrank fit` made it from simulated logs, with a context, groups and both histories.
+TEST(ReleasedFormats, Version2StillOpensWithItsHistories) {
+  ModelHistory history;
+  const v1::Model model =
+      ValueOf(ReadModel(ADRANK_SOURCE_DIR "/tests/data/model-v2.bin", &history));
+  EXPECT_EQ(ToJson(model), ToJson(FromJson<v1::Model>(
+                               ValueOf(ReadFile(ADRANK_SOURCE_DIR "/tests/data/model-v2.json")))));
+  EXPECT_FALSE(history.clicks.empty());
+  EXPECT_FALSE(history.hides.empty());
+}
+
 TEST(AtomicFile, LeavesTheOldFileUntilCommitAndNothingElseBehind) {
   const ScratchFolder folder;
   const std::string path = folder.Write("file", "old");

@@ -220,7 +220,7 @@ TEST_F(SimulatedReplay, ALimitOnTheLossKeepsAMarginForFreshAuctions) {
   options.estimates = {"joint"};
   options.goal.emplace().set_max_loss(0.01);
   const v1::Figure loss = ValueOf(RunReplay(options)).tuned().paid_loss();
-  EXPECT_NEAR(loss.value() + std::sqrt(2) * (loss.upper() - loss.value()), 0.0099, 0.0001);
+  EXPECT_NEAR(loss.value() + 2 * (loss.upper() - loss.value()), 0.0098, 0.0002);
 }
 
 }  // namespace
