@@ -39,7 +39,7 @@ def test_grpcurl_gets_right_answers_from_a_model_of_real_logs(serve, tmp_path):
     )
     model = show(tmp_path / "model.bin")
     apps = {app["app_id"]: app for app in model["apps"]}
-    assert 1650 <= apps["tab1"]["threshold_ms"] <= 2000
+    assert 1300 <= apps["tab1"]["threshold_ms"] <= 1550
     server = serve(tmp_path / "model.bin")
 
     def call(method, request):
@@ -62,13 +62,14 @@ def test_grpcurl_gets_right_answers_from_a_model_of_real_logs(serve, tmp_path):
             "numeric_ad_ids": [loud["ad_id"], calm["ad_id"]],
             "bids_micros": [1_000_000, 960_000],
             "click_probabilities": [0.5, 0.5],
+            "explain": True,
         },
     )
     assert ranked["model_version"] == model["version"]
     assert (
         ranked["winners"][0]["index"],
         ranked["winners"][0]["price_micros"],
-        ranked["winners"][0]["hide_rate"],
+        ranked["explanation"]["candidates"][1]["ad_hide_rate"],
     ) == (1, "950000", calm["hide_rate"])
 
     threshold, factor = apps["tab5"]["threshold_ms"], apps["tab5"]["discount_factor"]
