@@ -11,10 +11,6 @@ namespace {
 using absl::StatusCode;
 
 constexpr std::array<const char*, kRpcCount> kRpcNames = {"Rank", "RankBatch", "Bill"};
-constexpr std::array<const char*, kRefusalCount> kRefusalNames = {"overload", "memory", "too_large",
-                                                                  "protocol"};
-constexpr std::array<const char*, kDropCount> kDropNames = {"limit", "timeout", "memory",
-                                                            "protocol", "tls"};
 // All that a call of AdService can end with.
 constexpr std::array kCodes = {StatusCode::kOk,
                                StatusCode::kCancelled,

@@ -34,7 +34,7 @@ std::optional<std::chrono::nanoseconds> ParseTimeout(std::string_view text) {
   uint32_t count = 0;
   const size_t unit = kUnitLetters.find(text.back());
   if (unit == std::string_view::npos ||
-      std::from_chars(text.data(), &text.back(), count).ptr != &text.back()) {
+      std::from_chars(&text.front(), &text.back(), count).ptr != &text.back()) {
     return std::nullopt;
   }
   return kUnits[unit] * std::min<int64_t>(count, std::chrono::years(1) / kUnits[unit]);

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include <future>
+#include <span>
 #include <thread>
 
 #include "server/process/threads.h"

@@ -41,9 +41,13 @@ struct CallStats {
 
 // Why the server refused a call without looking at its content.
 enum Refusal : uint8_t { kShed, kOutOfBuffers, kTooLarge, kNotGrpc, kRefusalCount };
+inline constexpr std::array<const char*, kRefusalCount> kRefusalNames = {"overload", "memory",
+                                                                         "too_large", "protocol"};
 
 // Why the server closed a connection that its client still wanted.
 enum Drop : uint8_t { kOverLimit, kTimedOut, kHoarding, kBadHttp2, kBadTls, kDropCount };
+inline constexpr std::array<const char*, kDropCount> kDropNames = {"limit", "timeout", "memory",
+                                                                   "protocol", "tls"};
 
 struct alignas(kCacheLineBytes) PortStats {
   std::array<CallStats, kRpcCount> calls;

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <span>
 
 #include "core/base/text.h"
 #include "server/transport/owned.h"

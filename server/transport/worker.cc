@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <span>
 #include <system_error>
 
 #include "core/model/limits.h"
@@ -51,9 +52,7 @@ Worker::Worker(const TransportOptions& options, size_t index, PortStats& stats,
   event_add(mail_.get(), nullptr);
   heartbeat_.reset(event_new(
       base(), -1, EV_PERSIST,
-      [](evutil_socket_t, int16_t, void* self) {
-        static_cast<Worker*>(self)->last_heartbeat_ = Now();
-      },
+      [](evutil_socket_t, int16_t, void* self) { static_cast<Worker*>(self)->OnHeartbeat(); },
       this));
   const timeval second = {1, 0};
   event_add(heartbeat_.get(), &second);
@@ -71,6 +70,11 @@ void Worker::Adopt(Descriptor socket) {
 // A pipe keeps a write of this size whole, and holds thousands of them.
 void Worker::Post(int message) {
   std::ignore = TEMP_FAILURE_RETRY(write(mail_out_.get(), &message, sizeof(message)));
+}
+
+void Worker::OnHeartbeat() {
+  last_heartbeat_ = Now();
+  trouble_log_.Update(state_.stats, last_heartbeat_);
 }
 
 void Worker::OnMail() {

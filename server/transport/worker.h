@@ -20,6 +20,7 @@
 
 #include "server/transport/connection.h"
 #include "server/transport/handler.h"
+#include "server/transport/trouble_log.h"
 
 namespace adrank {
 
@@ -84,6 +85,7 @@ class Worker {
 
   void Post(int message);
   void OnMail();
+  void OnHeartbeat();
   void Open(Descriptor socket);
   std::vector<std::shared_ptr<Connection>> AllConnections() const;
   bool HasRoom() const;
@@ -100,6 +102,7 @@ class Worker {
   const TlsContextSource tls_;
   const std::array<std::unique_ptr<Handler>, kLaneCount> handlers_;
   Buffers buffers_;
+  TroubleLog trouble_log_;
   std::minstd_rand random_{std::random_device()()};
 
   Owned<event_base, event_base_free> base_;

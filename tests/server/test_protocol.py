@@ -146,6 +146,7 @@ def test_overload_is_shed_and_counted_and_calls_without_a_deadline_wait(serve, m
         for name in ("queued", "duration")
     )
     assert 0 < waited < took
+    wait_for(lambda: "calls refused for overload" in server.log())
 
 
 def test_a_call_that_its_client_gives_up_is_counted(serve, model):

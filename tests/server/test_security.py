@@ -6,7 +6,7 @@ import time
 import grpc
 import pytest
 from programs import adrank, run, wait_for
-from serving import NO_PROXY, admin_api, api_stubs, auction, both_transports, click, failure
+from serving import NO_PROXY, admin_api, api, api_stubs, auction, both_transports, click, failure
 
 EXPIRY = 'adrank_certificate_expiry_timestamp_seconds{file="certificate"}'
 
@@ -23,7 +23,7 @@ def pki(tmp_path_factory):
         )
         (folder / "extensions").write_text(
             "subjectAltName=IP:127.0.0.1,DNS:localhost"
-            if authority
+            if not name.endswith("ca")
             else "basicConstraints=critical,CA:true"
         )
         request = run(
@@ -59,6 +59,8 @@ def pki(tmp_path_factory):
     for name, authority in (
         ("ca", None),
         ("other-ca", None),
+        ("middle-ca", "ca"),
+        ("leaf", "middle-ca"),
         ("server", "ca"),
         ("client", "ca"),
         ("operator", "other-ca"),
@@ -103,6 +105,19 @@ def test_each_port_takes_only_certificates_of_its_own_authority(serve, model, pk
     assert '"v1"' in adrank(*status, *identity(pki, "operator"))
     assert "UNAVAILABLE" in adrank(*status, *identity(pki, "client"), ok=False)
     assert "UNAVAILABLE" in adrank(*status, ok=False)
+
+
+@both_transports
+def test_a_chain_is_sent_whole_and_large_calls_cross_tls(serve, model, pki, tmp_path):
+    chain = tmp_path / "chain.crt"
+    chain.write_text((pki / "leaf.crt").read_text() + (pki / "middle-ca.crt").read_text())
+    server = serve(model, "--tls-cert", chain, "--tls-key", pki / "leaf.key")
+    credentials = grpc.ssl_channel_credentials((pki / "ca.crt").read_bytes())
+    clicks = [click(click_id=f"{i:200}") for i in range(10_000)]
+    with grpc.secure_channel(server.addresses["data"], credentials, NO_PROXY) as channel:
+        bill = api_stubs.AdServiceStub(channel).Bill
+        for call in [bill.future(api.BillRequest(clicks=clicks), timeout=60) for _ in range(4)]:
+            assert [c.click_id for c in call.result().charges] == [c.click_id for c in clicks]
 
 
 def test_a_bad_certificate_stops_the_start(serve, model, pki):
