@@ -21,17 +21,25 @@ class ResultFormat {
 
   // `text` renders the result for people. `aside` is for a command whose standard output is data.
   template <typename Result, typename Text>
-  void Print(Result result, Text text, bool aside = false) const {
-    if constexpr (requires { result.mutable_warnings(); }) {
-      for (v1::Warning& warning : *result.mutable_warnings())
-        warning.set_text(WarningText(warning));
-    }
-    adrank::Print(json_ ? ToJson(result, /*zeros=*/true) : text(), aside);
+  void Print(const Result& result, Text text, bool aside = false) const {
+    adrank::Print(json_ ? Json(result) : text(), aside);
   }
 
   bool json() const { return json_; }
 
  private:
+  template <typename Result>
+  static std::string Json(const Result& result) {
+    if constexpr (requires { result.warnings(); }) {
+      Result worded = result;
+      for (v1::Warning& warning : *worded.mutable_warnings())
+        warning.set_text(WarningText(warning));
+      return ToJson(worded, /*zeros=*/true);
+    } else {
+      return ToJson(result, /*zeros=*/true);
+    }
+  }
+
   bool json_ = false;
 };
 

@@ -98,8 +98,9 @@ void Archive::Prune(int keep) {
   int good = 0;
   int rejected = 0;
   std::erase_if(entries_, [&](const Entry& entry) {
-    const bool surplus = entry.rejected ? ++rejected > keep : ++good > keep + 1;
-    return surplus && fs::remove(entry.path);
+    if (!entry.rejected) return ++good > keep + 1 && fs::remove(entry.path);
+    if (++rejected > keep && !fs::is_empty(entry.path)) WriteFile(entry.path, "").IgnoreError();
+    return false;
   });
 }
 

@@ -53,7 +53,8 @@ class Archive {
   // Removes the marks on this content.
   void Pardon(uint64_t hash);
 
-  // Leaves the newest good entry, `keep` before it, and `keep` rejected ones.
+  // Leaves the newest good entry, `keep` before it, and `keep` rejected ones. Older rejected ones
+  // stay as empty files, because their names are what keeps those models out.
   void Prune(int keep);
 
   // The name under which a file is written before it moves in.

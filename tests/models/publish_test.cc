@@ -240,6 +240,17 @@ TEST_F(PublishTest, RefusesAnOldNameAndAModelThatWasRolledBack) {
   EXPECT_THAT(Versions(), ElementsAre("v3 LIVE", "v2 ARCHIVED", "v1 ARCHIVED"));
 }
 
+TEST_F(PublishTest, RemembersARejectionAfterItHasDroppedTheModel) {
+  target_.keep = 1;
+  PublishAll({"v1", "v2"});
+  ValueOf(RollBack(target_, ""));
+  PublishAll({"v3"});
+  ValueOf(RollBack(target_, ""));
+  PublishAll({"v4"});
+  EXPECT_TRUE(fs::is_empty(ValueOf(ListVersions(target_.live)).versions(2).path()));
+  EXPECT_THAT(Findings(Try(UsualModel("v2"))), ElementsAre("MODEL_WAS_ROLLED_BACK v2"));
+}
+
 TEST_F(PublishTest, RefusesAFileWhoseHistoryIsCutShort) {
   const std::string path = Write("next", UsualModel());
   fs::resize_file(path, fs::file_size(path) - 1);

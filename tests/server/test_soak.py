@@ -99,10 +99,16 @@ def test_no_call_fails_and_no_rejected_model_is_served_again(serve, tmp_path):
     ]
     stub = api_stubs.AdServiceStub(grpc.insecure_channel(target, NO_PROXY + options))
 
+    faults = []
+
     def call():
         sent = time.monotonic()
-        version = stub.Rank(auction(), timeout=30).model_version
-        assert sent < fleet.rejected_at.get(version, float("inf")), f"{version} came back"
+        try:
+            version = stub.Rank(auction(), timeout=30).model_version
+            if sent > fleet.rejected_at.get(version, float("inf")):
+                faults.append(f"{version} came back")
+        except grpc.RpcError as error:
+            faults.append(f"{error.code().name}: {error.details()}")
         time.sleep(0.001)
 
     # Each kind of step once, with a restart on a damaged file, and then steps at random.
@@ -114,7 +120,9 @@ def test_no_call_fails_and_no_rejected_model_is_served_again(serve, tmp_path):
         while done.total() < len(steps) or time.monotonic() < end:
             step = steps[done.total()] if done.total() < len(steps) else fleet.random.choice(steps)
             step()
+            assert not faults, (step.__name__, done)
             done[step.__name__] += 1
         fleet.publish()
         fleet.await_good_model()
+    assert not faults
     print(f"\nSeed {SEED}: {len(calls):,} calls, none failed, through {dict(done)}")
