@@ -66,12 +66,12 @@ absl::Status CountClicks(GroupQuery& query) {
 }
 
 const ClickColumns& FitColumns() {
-  static const ClickColumns kColumns = [] {
+  static const ClickColumns declared = [] {
     ClickColumns columns(ClickColumns::Use::kFit);
     columns.schema.AllowCounting(CountClicks);
     return columns;
   }();
-  return kColumns;
+  return declared;
 }
 
 class CountSink final : public ClickSink {

@@ -10,6 +10,7 @@
 #include "models/logs/click_reader.h"
 #include "models/logs/log_summary.h"
 #include "models/logs/values.h"
+#include "models/logs/warn.h"
 
 namespace adrank {
 namespace {
@@ -197,11 +198,7 @@ v1::InvoiceResult Summarize(const Job& job, const RowCounts& rows, Findings find
   for (const auto& [code, clicks] :
        {std::pair(v1::Warning::CLICKS_OF_UNKNOWN_APPS, all.unknown_app_clicks),
         {v1::Warning::TOKEN_AGE_NOT_CHECKED, findings.undated_winner_clicks}}) {
-    if (clicks == 0) continue;
-    v1::Warning& warning = *result.add_warnings();
-    warning.set_code(code);
-    warning.set_value(static_cast<double>(clicks));
-    warning.set_reference(static_cast<double>(result.all().clicks()));
+    if (clicks > 0) Warn(*result.mutable_warnings(), code, "", clicks, result.all().clicks());
   }
   return result;
 }

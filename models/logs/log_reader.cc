@@ -142,20 +142,4 @@ absl::StatusOr<RowCounts> ReadLog(std::span<const LogFile> files, const Schema& 
   return tally.Finish();
 }
 
-std::string DescribeRows(std::string_view what, const RowCounts& counts) {
-  std::string text = fmt::format("The {}: {} rows", what, WithCommas(counts.rows));
-  if (counts.files > 1) text += fmt::format(" in {} files", WithCommas(counts.files));
-  text += counts.used == counts.rows && counts.used > 0 ? ", all used"
-                                                        : ", " + WithCommas(counts.used) + " used";
-  for (const auto& [count, fate] : {std::pair(counts.empty, "empty"),
-                                    {counts.repeated_headers, "repeating the header"},
-                                    {counts.outside_window, "outside --since and --until"},
-                                    {counts.bad, "bad and left out"}}) {
-    if (count > 0) text += fmt::format(", {} {}", WithCommas(count), fate);
-  }
-  text += ".";
-  for (const std::string& error : counts.errors) text += "\n  " + error;
-  return text;
-}
-
 }  // namespace adrank

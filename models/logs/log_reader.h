@@ -39,7 +39,4 @@ SinkFactory InOrder(Parse parse, Use use) {
   return [=](const Layout&) { return std::make_unique<Sink>(parse, use); };
 }
 
-// One line that accounts for every row, and a line for each of the first bad ones.
-std::string DescribeRows(std::string_view what, const RowCounts& counts);
-
 }  // namespace adrank

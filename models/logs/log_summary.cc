@@ -1,5 +1,7 @@
 #include "models/logs/log_summary.h"
 
+#include "models/logs/warn.h"
+
 namespace adrank {
 
 v1::LogSummary SummarizeLog(const RowCounts& counts,
@@ -20,25 +22,14 @@ v1::LogSummary SummarizeLog(const RowCounts& counts,
 
   for (const auto& [code, rows] : {std::pair(v1::Warning::BAD_ROWS_LEFT_OUT, counts.bad),
                                    {v1::Warning::NEGATIVE_DWELL, counts.negative_dwells}}) {
-    if (rows == 0) continue;
-    v1::Warning& warning = *warnings.Add();
-    warning.set_code(code);
-    warning.set_subject(counts.kind);
-    warning.set_value(static_cast<double>(rows));
-    warning.set_reference(static_cast<double>(counts.rows));
+    if (rows > 0) Warn(warnings, code, counts.kind, rows, counts.rows);
   }
   for (const auto& [theirs, ours] : counts.similar_columns) {
     (*summary.mutable_similar_columns())[theirs] = ours;
-    v1::Warning& warning = *warnings.Add();
-    warning.set_code(v1::Warning::SIMILAR_COLUMN_NOT_READ);
-    warning.set_subject(theirs);
+    Warn(warnings, v1::Warning::SIMILAR_COLUMN_NOT_READ, theirs);
   }
-  if (counts.shared_user) {
-    v1::Warning& warning = *warnings.Add();
-    warning.set_code(v1::Warning::SHARED_USER_ID);
-    warning.set_subject(counts.shared_user->user_id);
-    warning.set_value(counts.shared_user->hides);
-    warning.set_reference(counts.shared_user->all_hides);
+  if (const std::optional<SharedUser>& user = counts.shared_user) {
+    Warn(warnings, v1::Warning::SHARED_USER_ID, user->user_id, user->hides, user->all_hides);
   }
   return summary;
 }

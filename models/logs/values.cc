@@ -121,15 +121,15 @@ std::optional<double> ParseGroupedWhole(std::string_view text, char separator) {
 }
 
 absl::StatusOr<sys_days> ParseLogDate(std::string_view text, DateOrder order) {
-  static const sys_days kToday = floor<std::chrono::days>(std::chrono::system_clock::now());
+  static const sys_days today = floor<std::chrono::days>(std::chrono::system_clock::now());
   ADRANK_ASSIGN_OR_RETURN(const sys_days day, ParseAnyDate(text, order));
   // Exports write "no date" as 1970-01-01 or 9999-12-31.
   if (day < std::chrono::year(1990) / 1 / 1) {
     return Invalid("is {}, which is before 1990; leave an unknown date empty", FormatIsoDate(day));
   }
-  if (day > kToday + kMaxDaysAhead) {
+  if (day > today + kMaxDaysAhead) {
     return Invalid("is {}, which is far in the future: today is {}. Leave an unknown date empty",
-                   FormatIsoDate(day), FormatIsoDate(kToday));
+                   FormatIsoDate(day), FormatIsoDate(today));
   }
   return day;
 }

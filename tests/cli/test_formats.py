@@ -162,10 +162,9 @@ def query(folder, name, engine):
 
 
 def test_the_rows_meet_every_fate(folder):
-    logs, _ = fitted(folder, ".csv")
+    (clicks, feedback), _ = fitted(folder, ".csv")
     for fate in ("bad_rows", "rows_outside_window"):
-        assert min(int(log[fate]) for log in logs) > 100
-    clicks = logs[0]
+        assert min(int(clicks[fate]), int(feedback[fate])) > 100
     assert min(int(clicks["total_rows"]), int(clicks["negative_dwell_rows"])) > 10
     assert (int(clicks["merged_rows"]) > 100) == ("click_id" in query(folder, "clicks", "duckdb"))
 
@@ -194,10 +193,10 @@ def test_the_printed_query_gives_the_same_on_duckdb(folder):
         assert fitted(folder, ending) == fitted(folder, ".csv")
 
 
+# Spark is slow to start, and the query with ids has all that the other has.
 @pytest.mark.slow
+@pytest.mark.parametrize("folder", ["with click ids"], indirect=True)
 def test_the_printed_query_gives_the_same_on_spark_with_its_default_writers(folder):
-    if "click_id" not in query(folder, "clicks", "spark"):
-        return  # That query is a part of the other, and Spark is slow to start.
     programs = Path(need("spark-submit")).parent
     script = """from pyspark.sql import SparkSession
 spark = (SparkSession.builder.master('local[2]').config('spark.ui.enabled', 'false')

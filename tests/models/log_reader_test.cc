@@ -305,11 +305,12 @@ TEST_F(LogReader, ReadsNestedKeysAndKeysThatSomePartsOfJsonLack) {
 }
 
 TEST_F(LogReader, RefusesAFolderThatKeepsOldRows) {
+  int tables = 0;
   for (const auto& [marker, kind] : {std::pair("_delta_log/0.json", "Delta"),
                                      {".hoodie/hoodie.properties", "Hudi"},
                                      {"metadata/v1.metadata.json", "Iceberg"},
                                      {"_spark_metadata/0", "Spark stream"}}) {
-    const std::string table = fmt::format("in{}/table/", std::strlen(kind) + kind[0]);
+    const std::string table = fmt::format("in{}/table/", ++tables);
     folder.Write(table + marker, "{}");
     folder.Write(table + "data/part-0.csv", "ad_id,dwell_ms\na,1\n");
     for (const char* part : {"..", ".", "data"}) {
