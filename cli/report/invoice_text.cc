@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "cli/report/log_text.h"
 #include "cli/report/text_table.h"
 #include "cli/report/warnings.h"
@@ -50,7 +52,10 @@ void AddRow(std::vector<Cell> row, const v1::InvoiceTotals& totals, Audience aud
 TextTable TotalsTable(const v1::InvoiceResult& invoice, Audience audience) {
   TextTable table = TableOf({"by", "value"}, audience);
   AddRow({"all", ""}, invoice.all(), audience, table);
+  std::set<std::string> shown;
   for (const v1::InvoiceGroup& group : invoice.groups()) {
+    // The file has a block for every column of --by, so that a program can count on its rows.
+    if (audience == Audience::kPeople && !shown.insert(group.columns(0)).second) continue;
     for (const v1::InvoiceGroup::Line& line : group.lines()) {
       AddRow({group.columns(0), line.values(0)}, line.totals(), audience, table);
     }

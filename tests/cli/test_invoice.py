@@ -129,6 +129,11 @@ def test_a_pipe_with_late_dwell_is_billed_once_and_broken_down_by_pairs(model, t
     ]
 
 
+def test_the_terminal_shows_each_app_once(model):
+    text = adrank("invoice", "--clicks", "-", "--model", model, "--by", "app_id", input=LATE_DWELL)
+    assert text.count("mail") == 1
+
+
 def test_the_charges_are_in_the_format_that_their_name_says(model, tmp_path):
     invoice = ["invoice", "--clicks", "-", "--model", model, "--out"]
     plain = adrank(*invoice, "-", input=LATE_DWELL)
