@@ -24,7 +24,7 @@ class SimulatedLogs {
   // Writes no clicks.
   absl::Status Write(SimulateOptions options) const {
     options.clicks = options.impressions = 0;
-    return Simulate(options, folder_);
+    return Simulate(options, folder_).status();
   }
 
   std::string Path(const std::string& name) const { return folder_ / name; }
