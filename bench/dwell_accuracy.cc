@@ -172,6 +172,7 @@ void PrintCannotTell(int seeds) {
   for (const Case& trial : cases) {
     const Scores scores = Run(trial, seeds);
     std::vector<std::string> causes;
+    causes.reserve(scores.bump.causes.size());
     for (const auto& [cause, count] : scores.bump.causes)
       causes.push_back(fmt::format("{} `{}`", count, cause));
     PrintRow({trial.name, causes.empty() ? "0" : fmt::format("{}", fmt::join(causes, ", ")),
