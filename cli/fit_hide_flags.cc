@@ -4,6 +4,7 @@ namespace adrank {
 
 void AddHideFitFlags(Command command, HideHalfOptions& options) {
   std::vector<std::pair<std::string, HideModel>> estimators;
+  estimators.reserve(kHideModels.size());
   for (const HideModel model : kHideModels) estimators.emplace_back(NameOf(model), model);
   command.Group("Hide rates");
   command.Choice("--hide-model", options.fit.model, estimators, "The estimator");

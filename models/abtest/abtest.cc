@@ -24,6 +24,7 @@ constexpr double kImpressionSplitTolerance = 0.02;
 
 std::string BucketNames(const AbLog& log) {
   std::vector<std::string> names;
+  names.reserve(log.buckets.size());
   for (const auto& [name, bucket] : log.buckets) names.push_back(Quoted(name));
   return fmt::format("{}", fmt::join(names, ", "));
 }
@@ -34,7 +35,7 @@ absl::StatusOr<std::string> FindControl(const AbLog& log, const std::string& giv
     const std::string normal = NormalColumnName(name);
     if (normal == "control" || normal == "baseline" || normal == "a") usual.push_back(name);
   }
-  const std::string control = given.empty() && usual.size() == 1 ? usual.front() : given;
+  std::string control = given.empty() && usual.size() == 1 ? usual.front() : given;
   if (log.buckets.contains(control) && log.buckets.size() >= 2) return control;
   return Invalid("the log needs two buckets or more, and --control must name one of them; found {}",
                  BucketNames(log));

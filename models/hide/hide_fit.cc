@@ -182,6 +182,7 @@ class HideFitter {
     fit_.groups = FitGroupEffects(table_, joint, feedback_.groupings);
 
     std::vector<double> impressions;
+    impressions.reserve(feedback_.users.size());
     for (const TableCounter::Context& user : feedback_.users) impressions.push_back(user.trials);
     const Population population(joint, table_, std::move(impressions));
     fit_.feature_model = AdSideOf(population, feedback_.features);

@@ -77,6 +77,7 @@ class GroupFitter {
   // Column 0 is the shift. An item that is in no group of a grouping gets a group of its own.
   void MakeMemberships() {
     std::vector<Eigen::Triplet<double>> ones;
+    ones.reserve(count_ * (groupings_.size() + 1));
     for (int item = 0; item < count_; ++item) ones.emplace_back(item, 0, 1);
     starts_ = {1};
     for (const Grouping& grouping : groupings_) {
