@@ -13,7 +13,7 @@ const same = (bytes) => bytes;
 
 let stop = false;
 let answered = 0;
-let callers = 4;
+let callers = 24; // With few, a call is seldom in flight when a connection ends.
 
 function call() {
   if (stop) {
