@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(adrank VERSION 0.1.0 LANGUAGES C CXX
+project(adrank VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Ranks ads by revenue and hide rate, and discounts accidental clicks")
 
 option(ADRANK_BUILD_PROGRAMS "Build adrank and adrank-server" ${PROJECT_IS_TOP_LEVEL})

@@ -1,6 +1,6 @@
 apiVersion: v2
 name: adrank
 description: Ranks ads by revenue and hide rate, and discounts accidental clicks
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 kubeVersion: '>=1.27.0-0'
