@@ -65,6 +65,14 @@ void ExplainHideRates(const HideRates& rates, const v1::RankRequest& request,
     return std::forward_as_tuple(a->has_index(), a->index(), a->name(), a->value()) <
            std::forward_as_tuple(b->has_index(), b->index(), b->name(), b->value());
   });
+  // The list repeats the request's own text, and must leave the reply under the size of a message.
+  constexpr size_t kMaxUnknownBytes = 1 << 20;
+  int kept = 0;
+  for (size_t bytes = 0; kept < unknowns.size(); ++kept) {
+    bytes += unknowns[kept].ByteSizeLong();
+    if (bytes > kMaxUnknownBytes) break;
+  }
+  unknowns.DeleteSubrange(kept, unknowns.size() - kept);
   for (v1::Explanation::Candidate& candidate : *explanation.mutable_candidates()) {
     pacer.Step();
     const KnownAd* ad = FindAd(rates, candidates, candidate.index());

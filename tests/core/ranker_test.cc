@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/model/limits.h"
 #include "tests/support/snapshots.h"
 
 namespace adrank {
@@ -115,6 +116,24 @@ TEST(Ranker, OfEqualEntriesForOneAdTheFirstWins) {
   ASSERT_EQ(Outcome(Ranker().Rank(SmallSnapshot(), request, response)), "OK");
   ASSERT_EQ(response.winners_size(), 20);
   for (const v1::Winner& winner : response.winners()) EXPECT_LT(winner.index(), 20);
+}
+
+TEST(Ranker, AnExplanationOfManyUnknownFeaturesStillFitsAMessage) {
+  v1::RankRequest request;
+  request.set_explain(true);
+  for (int i = 0; i < kMaxCandidates; ++i) {
+    request.add_numeric_ad_ids(1000 + i);
+    request.add_bids_micros(10);
+    request.add_click_probabilities(1);
+    v1::NewAd& ad = *request.add_new_ads();
+    ad.set_index(i);
+    (*ad.mutable_features())["format"] = std::string(370, 'x');
+  }
+  ASSERT_LE(request.ByteSizeLong(), kMaxMessageBytes);
+  v1::RankResponse response;
+  ASSERT_EQ(Outcome(Ranker().Rank(SmallSnapshot(), request, response)), "OK");
+  EXPECT_GT(response.explanation().unknown_features_size(), 1000);
+  EXPECT_LT(response.ByteSizeLong(), kMaxMessageBytes / 2);
 }
 
 TEST(Ranker, NoEligibleCandidateIsNoError) {
