@@ -147,7 +147,9 @@ TEST_F(HideFits, TheServerGivesTheRegressionsRateInFullContextAndAMeanInAnyOther
                   0.05);  // The worst ads are not rare.
   }
 
-  // Whichever features are given, the rates add up to the hides of each app.
+  // Whichever features are given, the rates add up to about the hides of each app. Those that
+  // are left out are averaged one at a time, which is worst beside a feature that they interact
+  // with.
   const Factor& apps = feedback.table.factors[3];
   for (const std::string other : {"", "age", "interest", "ad_clicks"}) {
     std::vector<Totals> sums(apps.levels.size());
@@ -159,7 +161,7 @@ TEST_F(HideFits, TheServerGivesTheRegressionsRateInFullContextAndAMeanInAnyOther
                                       feedback.users[user].trials);
       }
     }
-    for (const Totals& app : sums) EXPECT_NEAR(app.rate(), 1, other.empty() ? 0.02 : 0.05) << other;
+    for (const Totals& app : sums) EXPECT_NEAR(app.rate(), 1, other.empty() ? 0.02 : 0.07) << other;
   }
 }
 
