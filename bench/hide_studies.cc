@@ -20,6 +20,7 @@ void Declare(Command command) {
                                              {"refits", StudyRefits, 3}};
   static std::vector<std::string> wanted;
   static int seeds = 0;
+  wanted.reserve(studies.size());
   for (const Study& study : studies) wanted.push_back(study.name);
   command.Add("study", wanted, "Which to run").Among(wanted);
   command.Add("--seeds", seeds, "How many worlds to average over (default: each study's own)")

@@ -137,7 +137,7 @@ Option Command::Share(const std::string& name, std::optional<double>& share,
 
 Option Command::Shares(const std::string& name, std::vector<double>& shares,
                        const std::string& help) {
-  const auto to_fraction = [](std::string text) {
+  const auto to_fraction = [](const std::string& text) {
     const absl::StatusOr<double> share = ParseShare(text);
     if (!share.ok()) throw CLI::ValidationError(MessageOf(share.status()));
     return fmt::format("{}", *share);

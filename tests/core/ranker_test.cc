@@ -212,6 +212,7 @@ constexpr std::string_view kMixedDemand =
 TEST(Ranker, FillsSlotsByTierAndPricesEachWinnerInItsOwnUnit) {
   const v1::RankResponse response = ValueOf(Rank(std::string(kMixedDemand)));
   std::vector<std::tuple<int, int64_t, v1::PriceBasis>> sales;
+  sales.reserve(response.winners_size());
   for (int slot = 0; slot < response.winners_size(); ++slot) {
     sales.emplace_back(response.winners(slot).index(), response.winners(slot).price_micros(),
                        response.explanation().prices(slot).basis());

@@ -24,13 +24,13 @@ std::vector<v1::Warning::Code> CodesOf(const Result& result) {
   return codes;
 }
 
-const std::string kTotals =
+const std::string only_totals =
     "bucket,impressions,clicks,hides,revenue_micros\n"
     "control,5000,100,30,9000000\ncontrol,5000,100,30,11000000\n"
     "b,5000,120,20,11000000\nb,5000,120,20,13000000\n";
 
 TEST(AbTest, OnTotalsIsThePapersTestAndSaysWhatItAssumes) {
-  const Result two = ValueOf(Compare(kTotals));
+  const Result two = ValueOf(Compare(only_totals));
   EXPECT_THAT(CodesOf(two), ElementsAre(v1::Warning::IMPRESSIONS_ASSUMED_INDEPENDENT));
   // z = 0.004 / sqrt(0.022 x 0.978 x 2 / 10000) = 1.928; the interval is 1.2 x exp(+-1.96 x
   // 0.0947).
@@ -43,7 +43,7 @@ TEST(AbTest, OnTotalsIsThePapersTestAndSaysWhatItAssumes) {
   EXPECT_NEAR(two.comparisons(2).value(), 2.4, 1e-12);
   EXPECT_NEAR(two.comparisons(2).p(), 1 - 1 / std::sqrt(2), 1e-9);
 
-  const Result one = ValueOf(Compare(kTotals, {.paths = {}, .one_tailed = true}));
+  const Result one = ValueOf(Compare(only_totals, {.paths = {}, .one_tailed = true}));
   EXPECT_NEAR(one.comparisons(0).p(), 0.027, 1e-3);
   EXPECT_NEAR(one.comparisons(1).p(), 0.022, 1e-3);
 }
@@ -132,8 +132,10 @@ TEST(AbTest, TakesADayWithLateClicksAndRefusesImpossibleTotals) {
   EXPECT_THAT(Outcome(Compare(header + "a,10,500\nb,11,500\n")), HasSubstr("swapped"));
   EXPECT_THAT(Outcome(Compare("bucket,clicks\na,3\nb,1\n")),
               HasSubstr("needs a column impressions"));
-  EXPECT_THAT(Outcome(Compare(kTotals + "CONTROL,1,1,0,0\n")), HasSubstr("--control must name"));
-  EXPECT_THAT(Outcome(Compare(kTotals, {.paths = {}, .unit = Result::USER})), HasSubstr("user_id"));
+  EXPECT_THAT(Outcome(Compare(only_totals + "CONTROL,1,1,0,0\n")),
+              HasSubstr("--control must name"));
+  EXPECT_THAT(Outcome(Compare(only_totals, {.paths = {}, .unit = Result::USER})),
+              HasSubstr("user_id"));
   EXPECT_FALSE(ValueOf(Compare(header + "a,10,0\nb,10,0\n")).comparisons(0).has_p());
 }
 

@@ -13,7 +13,7 @@ namespace adrank {
 namespace {
 
 // R's results on a table of our own, which make.R in that folder drew.
-const std::string kOwnFolder = ADRANK_SOURCE_DIR "/tests/data/glm/";
+const std::string own_folder = ADRANK_SOURCE_DIR "/tests/data/glm/";
 
 // The first factor is the contexts', and the others the items', so that every kind of term occurs.
 BinomialTable ReferenceTable(const std::string& folder, const std::string& name,
@@ -103,7 +103,7 @@ void ExpectToMatchR(const std::string& folder) {
   EXPECT_EQ(compared, coefficients.size());
 }
 
-TEST(Regression, MatchesROnOurOwnTable) { ExpectToMatchR(kOwnFolder); }
+TEST(Regression, MatchesROnOurOwnTable) { ExpectToMatchR(own_folder); }
 
 TEST(Regression, MatchesRAndThePublishedDeviances) {
   ADRANK_NEEDS_DATA();
@@ -111,10 +111,10 @@ TEST(Regression, MatchesRAndThePublishedDeviances) {
 }
 
 TEST(Regression, TakesRsForwardPathOnOurOwnTable) {
-  const BinomialTable table = ReferenceTable(kOwnFolder, "hides");
+  const BinomialTable table = ReferenceTable(own_folder, "hides");
   const std::vector<Term> candidates = ValueOf(TermsOf(table, "age:format+age:topic+format:topic"));
   std::vector<Term> path;
-  for (auto& step : ReadPlainCsv(kOwnFolder + "forward_path.csv"))
+  for (auto& step : ReadPlainCsv(own_folder + "forward_path.csv"))
     path.push_back(ValueOf(TermsOf(table, step["term"])).back());
   EXPECT_GT(path.size(), 3);
   EXPECT_EQ(table.FormulaOf(ValueOf(SelectForward(table, {}, candidates, {})).fit.term_list()),
@@ -131,11 +131,11 @@ TEST(Regression, TakesRsForwardPathOnThePublishedTable) {
 }
 
 TEST(Regression, HandlesCountsPast32Bits) {
-  const BinomialTable small = ReferenceTable(kOwnFolder, "hides");
+  const BinomialTable small = ReferenceTable(own_folder, "hides");
   const std::vector<Term> terms = ValueOf(TermsOf(small, "age*topic+format"));
   const Regression usual = ValueOf(FitRegression(small, terms, {}));
   const Regression huge =
-      ValueOf(FitRegression(ReferenceTable(kOwnFolder, "hides", 1e7), terms, {}));
+      ValueOf(FitRegression(ReferenceTable(own_folder, "hides", 1e7), terms, {}));
   EXPECT_TRUE(huge.converged);
   EXPECT_NEAR(huge.intercept, usual.intercept, 1e-7);
   EXPECT_NEAR(huge.intercept_error * std::sqrt(1e7), usual.intercept_error, 1e-6);
