@@ -12,6 +12,7 @@ import urllib.request
 import pytest
 from ledger import Ledger
 from programs import ROOT, adrank, free_port, wait_for
+from serving import auction
 
 pytestmark = pytest.mark.slow
 
@@ -25,6 +26,7 @@ class World:
     def __init__(self, target, ledger):
         self.now = (time.time() // DAY - 7) * DAY
         self.random = random.Random(1)
+        random.seed(1)  # The example picks its candidates with this.
         self.late = []
         example = importlib.import_module("ad_server")  # It needs the stubs on the path.
         self.ads = example.AdServer(target, ledger, lambda: self.now)
@@ -112,7 +114,7 @@ def test_the_invoice_equals_the_ledger_through_refits_a_rollback_an_outage_and_l
         server.stop()
         world.browse(5)
         server = serve(live, *options)
-        wait_for(lambda: next(iter(world.ads.show("news", "phone"))).startswith("W"))
+        world.ads.stub.Rank(auction(), wait_for_ready=True, timeout=60)  # Until it has reconnected.
         world.browse(200)
         night("second")
         world.browse(150)
