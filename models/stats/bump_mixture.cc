@@ -19,6 +19,7 @@
 #include "models/stats/exp_log.h"
 #include "models/stats/inference.h"
 #include "models/stats/normal_cdf.h"
+#include "models/stats/regression.h"
 
 namespace adrank {
 namespace {
@@ -87,8 +88,6 @@ constexpr double kTolerance = 0.004;
 // Along a flat valley, steps that promise nothing may each still gain this much.
 constexpr double kSlowGain = 0.5;
 constexpr int kMaxSteps = 80;
-
-double Logistic(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
 
 template <typename Array>
 Array Exp(Array values) {
