@@ -39,6 +39,9 @@ bootstrap() {
   container=$(buildah from scratch)
   buildah add --quiet "$container" base.tar /
   buildah config --env DEBIAN_FRONTEND=noninteractive --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$container"
+  # A network with a proxy or a package cache of its own may need the authorities that were added to this machine.
+  buildah copy --quiet "$container" /usr/local/share/ca-certificates /usr/local/share/ca-certificates
+  buildah run "$container" update-ca-certificates >/dev/null
   buildah commit --quiet --rm "$container" base
 }
 
@@ -77,10 +80,9 @@ for release; do
 done
 
 echo "== The image"
-# This machine's micromamba, and the authorities that it trusts, stand in for the published image.
+# This machine's micromamba stands in for the published image.
 container=$(buildah from base)
 buildah copy --quiet "$container" "$micromamba" /usr/local/bin/micromamba
-buildah copy --quiet "$container" /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 buildah commit --quiet --rm "$container" micromamba
 buildah build --quiet --build-arg BASE=base --build-arg BUILDER=base --build-arg MICROMAMBA=micromamba --tag adrank source
 container=$(buildah from adrank)
