@@ -14,7 +14,7 @@
 namespace adrank {
 namespace {
 
-const Snapshot& SnapshotWith(const Workload& workload, bool keyed = false) {
+Snapshot SnapshotWith(const Workload& workload, bool keyed = false) {
   static std::map<std::array<bool, 3>, Snapshot> snapshots;
   Snapshot& snapshot = snapshots[{workload.string_ids, workload.in_context, keyed}];
   if (snapshot.model == nullptr) {
@@ -39,7 +39,7 @@ void Rank(benchmark::State& state, Workload workload, v1::RankRule rule, double 
   std::mt19937_64 random(1);
   std::vector<v1::RankRequest> requests(20'000 / workload.size);
   for (v1::RankRequest& request : requests) request = workload.Rank(random, settings);
-  const Snapshot& snapshot = SnapshotWith(workload, extra == kSignedWinnerTokens);
+  const Snapshot snapshot = SnapshotWith(workload, extra == kSignedWinnerTokens);
   Ranker ranker;
   v1::RankResponse response;
   for (size_t i = 0; state.KeepRunning(); ++i) {
@@ -73,7 +73,7 @@ ADRANK_BENCHMARK_RANK(signed_winner_tokens, Workload(), v1::BOUNDED_LOSS, 0.05, 
 void Bill(benchmark::State& state, Extra extra) {
   std::mt19937_64 random(1);
   v1::BillRequest request = Workload{.size = 1000}.Bill(random);
-  const Snapshot& snapshot = SnapshotWith({}, extra == kSignedWinnerTokens);
+  const Snapshot snapshot = SnapshotWith({}, extra == kSignedWinnerTokens);
   for (v1::Click& click : *request.mutable_clicks()) {
     v1::RankRequest auction = Workload().Rank(random);
     auction.set_winner_tokens(true);

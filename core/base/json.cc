@@ -114,18 +114,20 @@ absl::Status CheckAgainstSchema(std::string_view json, const Descriptor& type) {
   };
   if (const auto error = parser.iterate(padded).get(document)) return not_json(error);
   absl::Status status;
+  bool ends_early = false;
   try {
     status = document.is_scalar() ? Invalid("not JSON with an object, in braces")
                                   : SchemaCheck().Message(document.get_value(), type);
   } catch (const simdjson::simdjson_error& error) {
     status = not_json(error.error());
+    ends_early = error.error() == simdjson::INCOMPLETE_ARRAY_OR_OBJECT;
   }
   if (status.ok()) return status;
-  // There is no place where the text has ended too early.
+  // For a text that ends too early, simdjson has no place, or from some release on that of the
+  // start.
   const char* place = nullptr;
-  const size_t offset = document.current_location().get(place) == simdjson::SUCCESS
-                            ? place - padded.data()
-                            : json.size();
+  const bool placed = !ends_early && document.current_location().get(place) == simdjson::SUCCESS;
+  const size_t offset = placed ? place - padded.data() : json.size();
   return At(fmt::format("line {}", 1 + std::ranges::count(Trim(json.substr(0, offset)), '\n')),
             status);
 }
