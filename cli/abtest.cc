@@ -7,7 +7,7 @@
 #include "cli/result_format.h"
 #include "cli/subcommands.h"
 #include "core/base/text.h"
-#include "core/model/values.h"
+#include "core/base/written_number.h"
 
 namespace adrank {
 namespace {

@@ -9,10 +9,12 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <span>
 
+#include "core/base/hash.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
-#include "core/model/values.h"
+#include "core/base/written_number.h"
 
 namespace adrank {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "core/base/spelling.h"
 #include "core/base/text.h"
+#include "core/base/written_number.h"
 
 namespace adrank {
 namespace {
@@ -59,10 +60,7 @@ std::string DescribeMistake(const CLI::App* app, const CLI::Error& error) {
 }
 
 absl::StatusOr<double> ParseShare(std::string_view text) {
-  const bool percent = text.ends_with('%');
-  const double share =
-      ParseNumber(Trim(text.substr(0, text.size() - (percent ? 1 : 0)))).value_or(-1) /
-      (percent ? 100 : 1);
+  const double share = ParseWrittenNumber(text, '.').value_or(-1);
   if (share >= 0 && share < 1) return share;
   return Invalid("{} is not a share such as 5% or 0.05", Quoted(text));
 }

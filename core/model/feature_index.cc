@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/written_number.h"
 #include "core/model/values.h"
 
 namespace adrank {
@@ -37,6 +38,7 @@ bool SameName(std::string_view a, std::string_view b) {
 
 FeatureIndex::Feature::Feature(const v1::FeatureModel::Feature& source)
     : name_(source.name()), bin_edges_(source.bin_edges().begin(), source.bin_edges().end()) {
+  levels_.reserve(source.levels_size());
   for (const auto& level : source.levels()) {
     levels_.emplace(level.value(), coefficients_.size());
     coefficients_.push_back(level.coefficient());

@@ -1,12 +1,11 @@
-// The one rule by which text becomes an id, a number or the level of a feature. The log reader and
-// the server both follow it, so that a click or an ad means the same in a log and in a request.
+// The one rule by which text becomes an id or the level of a feature. The log reader and the server
+// both follow it, so that a click or an ad means the same in a log and in a request.
 #pragma once
 
 #include <span>
 #include <string_view>
 
 #include "core/base/hash.h"
-#include "core/base/status.h"
 
 namespace adrank {
 
@@ -26,11 +25,6 @@ const typename Map::mapped_type* FindById(const Map& map, std::string_view id) {
   const std::string_view canonical = CanonicalId(id);
   return canonical.size() == id.size() ? nullptr : FindOrNull(map, canonical);
 }
-
-// A number as people and spreadsheets write it: 1800, 1,800.5, 1 800, 1'800, 1,5 or 1.5%. Without
-// a `decimal_mark`, 1,800 has two readings and is refused, and so is 1.800 if `dot_may_group`.
-absl::StatusOr<double> ParseWrittenNumber(std::string_view text, char decimal_mark = 0,
-                                          bool dot_may_group = false);
 
 inline constexpr std::string_view kUnknownLevel = "unknown";
 // Where a feature has this level, it stands for every value that has none of its own.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/text.h"
+#include "core/base/written_number.h"
 #include "models/logs/json_record.h"
 #include "models/logs/values.h"
 

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "core/base/written_number.h"
 
 namespace adrank {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <tbb/parallel_for.h>
 
+#include "core/base/written_number.h"
 #include "models/stats/inference.h"
 
 namespace adrank {

@@ -9,6 +9,7 @@
 
 #include "core/base/file.h"
 #include "core/base/text.h"
+#include "core/base/written_number.h"
 #include "models/logs/dwell_column.h"
 #include "models/logs/log_writer.h"
 #include "models/logs/values.h"
