@@ -20,9 +20,18 @@ inline constexpr double kMaxHidePropensity = 1e6;
 
 // A model holds millions of these, and without padding they take a sixth less of its index.
 #pragma pack(push, 4)
-struct KnownAd {
-  double hide_rate;  // Over all users.
-  uint32_t kind;     // As in v1::Ad.
+class KnownAd {
+ public:
+  KnownAd(double hide_rate, uint32_t kind) : hide_rate_(hide_rate), kind_(kind) {}
+
+  // Over all users. It is a copy, because no reference may bind to a double that is not aligned.
+  double hide_rate() const { return hide_rate_; }
+  // As in v1::Ad.
+  uint32_t kind() const { return kind_; }
+
+ private:
+  double hide_rate_;
+  uint32_t kind_;
 };
 #pragma pack(pop)
 
@@ -30,8 +39,8 @@ struct KnownAd {
 class Impression {
  public:
   double RateOf(const KnownAd& ad) const {
-    if (ad.kind == 0) return RateOf(ad.hide_rate);
-    return RateOf(ad.hide_rate, (*kinds_)[ad.kind - 1]);
+    if (ad.kind() == 0) return RateOf(ad.hide_rate());
+    return RateOf(ad.hide_rate(), (*kinds_)[ad.kind() - 1]);
   }
 
   // For an ad with `ad_rate` over all users. `ad_levels` are by ad feature, or empty if not known.

@@ -76,8 +76,7 @@ void ExplainHideRates(const HideRates& rates, const v1::RankRequest& request,
   for (v1::Explanation::Candidate& candidate : *explanation.mutable_candidates()) {
     pacer.Step();
     const KnownAd* ad = FindAd(rates, candidates, candidate.index());
-    candidate.set_ad_hide_rate(ad != nullptr ? double{ad->hide_rate}
-                                             : new_rates[candidate.index()]);
+    candidate.set_ad_hide_rate(ad != nullptr ? ad->hide_rate() : new_rates[candidate.index()]);
   }
 }
 

@@ -39,19 +39,17 @@ class ContextBuilder {
       ads.Add(population.fit.ItemScore(table_, ad), feedback.ads[ad].impressions);
     typical_score_ = ads.LogOr(population.fit.intercept);
     for (int factor = 0; factor < user_factors_; ++factor) {
-      AddFeature(feedback.features[factor], factor);
       if (NormalColumnName(table_.factors[factor].name) == NormalColumnName("app_id"))
         app_ = factor;
     }
+    for (int factor = 0; factor < user_factors_; ++factor)
+      AddFeature(feedback.features[factor], factor);
   }
 
   void Build() {
     context_.set_intercept(typical_score_ - MeanLogOdds([](size_t) { return 0; }, 1).front());
     for (int first = 0; first < user_factors_; ++first) {
-      for (int second = first + 1; second < user_factors_; ++second) {
-        if (first == app_ || second == app_ || population_.fit.Find({first, second}) != nullptr)
-          AddUserPair(first, second);
-      }
+      for (int second = first + 1; second < user_factors_; ++second) AddUserPair(first, second);
     }
     if (app_ && user_factors_ > 1) CalibrateApps(*app_);
     for (const Regression::TermFit& term : population_.fit.terms) {
@@ -65,6 +63,7 @@ class ContextBuilder {
   double Main(int factor, size_t level) const {
     return context_.features(factor).levels(static_cast<int>(level)).coefficient();
   }
+  size_t AppOf(size_t user) const { return app_ ? LevelOf(*app_, user) : 0; }
   double Default(int factor) const { return context_.features(factor).default_coefficient(); }
 
   // For each of `count` parts of the users, the log odds of a typical ad's mean rate among them.
@@ -89,19 +88,33 @@ class ContextBuilder {
         FeatureOf(feature, table_.factors[factor].levels,
                   main != nullptr ? main->coefficients : std::vector<double>(LevelCount(factor)));
     MeanOdds mean;
-    for (size_t user = 0; user < table_.context_count; ++user)
-      mean.Add(Main(factor, LevelOf(factor, user)), population_.impressions[user]);
+    std::vector<MeanOdds> by_app(app_ ? LevelCount(*app_) : 1);
+    for (size_t user = 0; user < table_.context_count; ++user) {
+      for (MeanOdds* part : {&mean, &by_app[AppOf(user)]})
+        part->Add(Main(factor, LevelOf(factor, user)), population_.impressions[user]);
+    }
     served.set_default_coefficient(mean.LogOr(0));
+    std::vector<double>& means = means_by_app_.emplace_back();
+    for (const MeanOdds& app : by_app) means.push_back(app.LogOr(0));
   }
 
   // Where one feature has no level, the cell holds how its mean among the users with the other's
-  // level differs from its mean among all.
+  // level differs from what is known without that level. The app's pairs come on top of the mean
+  // among all users, and the other pairs on top of the mean in the app. So two features that go
+  // together need a pair even if they do not interact.
   void AddUserPair(int first, int second) {
     const Regression::TermFit* term = population_.fit.Find({first, second});
+    const bool with_app = first == app_ || second == app_;
     const size_t rows = LevelCount(first);
     const size_t columns = LevelCount(second);
     const auto joint = [&](size_t row, size_t column) {
       return term != nullptr ? term->coefficients[row * columns + column] : 0;
+    };
+    const auto above_mean = [&](int factor, size_t user) -> double {
+      // A user feature can say which app is likely, but several would each say it again.
+      if (factor == app_) return 0;
+      return Main(factor, LevelOf(factor, user)) -
+             (with_app ? Default(factor) : means_by_app_[factor][AppOf(user)]);
     };
     std::vector<MeanOdds> by_row(rows);
     std::vector<MeanOdds> by_column(columns);
@@ -109,16 +122,17 @@ class ContextBuilder {
     for (size_t user = 0; user < table_.context_count; ++user) {
       const size_t row = LevelOf(first, user);
       const size_t column = LevelOf(second, user);
-      const double first_part = Main(first, row) - Default(first);
-      const double second_part = Main(second, column) - Default(second);
+      const double first_part = above_mean(first, user);
+      const double second_part = above_mean(second, user);
       const double impressions = population_.impressions[user];
-      // A user feature can say which app is likely, but several would each say it again.
-      by_row[row].Add(joint(row, column) + (second == app_ ? 0 : second_part), impressions);
-      by_column[column].Add(joint(row, column) + (first == app_ ? 0 : first_part), impressions);
-      both.Add(
-          joint(row, column) + (first == app_ || second == app_ ? 0 : first_part + second_part),
-          impressions);
+      by_row[row].Add(joint(row, column) + second_part, impressions);
+      by_column[column].Add(joint(row, column) + first_part, impressions);
+      both.Add(joint(row, column) + (with_app ? 0 : first_part + second_part), impressions);
     }
+    // A pair costs a look-up in each Rank, so one that moves rates by under half a percent is left
+    // out.
+    constexpr double kLeastLogOdds = 0.005;
+    if (term == nullptr && !with_app && std::abs(both.LogOr(0)) < kLeastLogOdds) return;
 
     auto& pair = *context_.add_user_pairs();
     pair.set_first_feature(first);
@@ -131,11 +145,11 @@ class ContextBuilder {
     pair.add_coefficients(both.LogOr(0));
   }
 
-  // The features are averaged one at a time, which misses how they go together. What that leaves
-  // of an app's true mean is shared among the cells where one of them has no level.
+  // The pairs miss how three features go together, and how that differs by app. What that leaves of
+  // an app's true mean is shared among the cells where one of them has no level.
   void CalibrateApps(int app) {
     const std::vector<double> means =
-        MeanLogOdds([&](size_t user) { return LevelOf(app, user); }, LevelCount(app));
+        MeanLogOdds([&](size_t user) { return AppOf(user); }, LevelCount(app));
     for (size_t level = 0; level < means.size(); ++level) {
       if (!std::isfinite(means[level])) continue;
       double score = typical_score_;
@@ -178,6 +192,7 @@ class ContextBuilder {
   Context& context_;
   double typical_score_ = 0;
   std::optional<int> app_;
+  std::vector<std::vector<double>> means_by_app_;  // By feature: the log of its mean odds ratio.
 };
 
 std::vector<uint32_t> AddKinds(const BinomialTable& table, v1::FeatureModel& model) {

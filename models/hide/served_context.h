@@ -14,7 +14,7 @@ namespace adrank {
 //
 // The rate in context is the regression's own if a request gives every feature, and the mean over
 // the app's users if it gives only the app. In between, each feature that is left out is averaged
-// over on its own, within the app.
+// over within the app, with a correction for each other feature that it goes together with.
 std::vector<uint32_t> AddContext(const Population& population, const Feedback& feedback,
                                  v1::FeatureModel& model);
 

@@ -123,7 +123,7 @@ absl::StatusOr<Judge> Judge::FromTruth(const std::string& path, const LogOptions
     v1::Ad& ad = *with_true_rates.add_ads();
     ad.set_ad_id(logged.id);
     ad.set_hide_rate(rate);
-    if (const KnownAd* known = estimated.Find(logged.id)) ad.set_kind(known->kind);
+    if (const KnownAd* known = estimated.Find(logged.id)) ad.set_kind(known->kind());
   }
   RateAsServed(HideRates(with_true_rates), log, {}, judge.rates);
   return judge;

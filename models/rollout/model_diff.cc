@@ -226,7 +226,7 @@ void DiffKnownAds(const ModelEffect& before, const ModelEffect& after, v1::Model
     const KnownAd* now = after.index().hide_rates.Find(ad.ad_id());
     if (now == nullptr) continue;
     old_rates.push_back(ad.hide_rate());
-    new_rates.push_back(double{now->hide_rate});
+    new_rates.push_back(now->hide_rate());
     const double ratio = ratios.emplace_back((new_rates.back() + kTiny) / (ad.hide_rate() + kTiny));
     if (ratio != 1) movers.emplace_back(std::min(ratio, 1 / ratio), ratios.size() - 1, &ad.ad_id());
   }

@@ -68,8 +68,7 @@ ModelEffect::ModelEffect(const v1::Model& model)
       mean_hide_rate_(index_.hide_rates.network_mean()) {
   const HideRates& rates = index_.hide_rates;
   std::vector<double> known_rates;
-  for (const v1::Ad& ad : model.ads())
-    known_rates.push_back(double{rates.Find(ad.ad_id())->hide_rate});
+  for (const v1::Ad& ad : model.ads()) known_rates.push_back(rates.Find(ad.ad_id())->hide_rate());
   if (!known_rates.empty()) {
     mean_hide_rate_ = Mean(known_rates);
     summary_.set_known_ad_hide_rate(Quantile(std::move(known_rates), 0.5));

@@ -149,9 +149,9 @@ TEST(AdColumns, ServeWhatTheModelHeldAndRefuseDamage) {
   const AdColumns ads = ValueOf(DecodeServedModel(bytes, served));
   const HideRates rates(served, ads);
   EXPECT_EQ(served.ads_size(), 0);
-  EXPECT_EQ(double{rates.Find(7)->hide_rate}, 0.004);
+  EXPECT_EQ(rates.Find(7)->hide_rate(), 0.004);
   EXPECT_EQ(rates.Find(" 7.0"), rates.Find(7));
-  EXPECT_EQ(uint32_t{rates.Find("clip")->kind}, 1);
+  EXPECT_EQ(rates.Find("clip")->kind(), 1);
 
   const std::string columns = AdColumns::Encode(model);
   EXPECT_THAT(Outcome(AdColumns::Check(columns, 3, 1)), HasSubstr("wrong length"));

@@ -1,6 +1,8 @@
 #include "models/hide/hide_fit.h"
 
+#include <bit>
 #include <cmath>
+#include <map>
 
 #include "core/base/file.h"
 #include "core/model/hide_rates.h"
@@ -147,21 +149,35 @@ TEST_F(HideFits, TheServerGivesTheRegressionsRateInFullContextAndAMeanInAnyOther
                   0.05);  // The worst ads are not rare.
   }
 
-  // Whichever features are given, the rates add up to about the hides of each app. Those that
-  // are left out are averaged one at a time, which is worst beside a feature that they interact
-  // with.
+  // With the app and any other features, the rate is about the mean over the users who have those
+  // values, though targeting makes age, interest and ad_clicks go together.
   const Factor& apps = feedback.table.factors[3];
-  for (const std::string other : {"", "age", "interest", "ad_clicks"}) {
-    std::vector<Totals> sums(apps.levels.size());
+  // Each bit of `others` stands for one of those three.
+  for (unsigned others = 0; others < 0b111; ++others) {
+    const auto given = [&](const Factor& factor) {
+      return &factor == &apps || (others >> (&factor - feedback.table.factors.data()) & 1) != 0;
+    };
+    // The true hides count as trials, and the served ones as successes.
+    std::map<std::vector<int>, Totals> by_values;
+    std::vector<Totals> by_app(apps.levels.size());
     for (size_t user = 0; user < feedback.users.size(); ++user) {
-      const Impression impression = served.For(
-          user, [&](const Factor& factor) { return &factor == &apps || factor.name == other; });
+      std::vector<int> values;
+      for (const Factor& factor : std::span(feedback.table.factors).first(4))
+        values.push_back(given(factor) ? factor.level_of[user] : -1);
+      const Impression impression = served.For(user, given);
       for (size_t ad = 0; ad < feedback.ads.size(); ++ad) {
-        sums[apps.level_of[user]].Add({regression.Rate(user, ad), impression.RateOf(served.Ad(ad))},
-                                      feedback.users[user].trials);
+        for (Totals* sum : {&by_values[values], &by_app[apps.level_of[user]]}) {
+          sum->Add({regression.Rate(user, ad), impression.RateOf(served.Ad(ad))},
+                   feedback.users[user].trials);
+        }
       }
     }
-    for (const Totals& app : sums) EXPECT_NEAR(app.rate(), 1, other.empty() ? 0.02 : 0.07) << other;
+    Totals squared_error;
+    for (const auto& [values, sum] : by_values)
+      squared_error.Add({1, std::pow(std::log(sum.rate()), 2)}, sum.trials);
+    EXPECT_LT(std::sqrt(squared_error.rate()), std::popcount(others) < 2 ? 0.05 : 0.1) << others;
+    for (const Totals& app : by_app)
+      EXPECT_NEAR(app.rate(), 1, others == 0 ? 0.02 : 0.06) << others;
   }
 }
 
@@ -387,7 +403,7 @@ TEST(KuaiRand, EveryEstimatorIsFiniteAndTheDefaultHoldsItsOwnOutOfSample) {
           return -row.successes * std::log(rate) - (row.trials - row.successes) * std::log1p(-rate);
         };
         constant_loss += loss_at(constant);
-        per_ad_loss += loss_at(served.Ad(ad).hide_rate);
+        per_ad_loss += loss_at(served.Ad(ad).hide_rate());
         context_loss += loss_at(users[row.context].RateOf(served.Ad(ad)));
       }
     }

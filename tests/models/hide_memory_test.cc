@@ -24,7 +24,7 @@ std::string Date(int day) {
 
 double RateOf(const FittedModel& fitted, const std::string& ad) {
   const HideRates rates(fitted.model);
-  return rates.Find(ad) != nullptr ? double{rates.Find(ad)->hide_rate} : NAN;
+  return rates.Find(ad) != nullptr ? rates.Find(ad)->hide_rate() : NAN;
 }
 
 std::vector<v1::Warning::Code> CodesOf(const FittedModel& fitted) {
