@@ -25,9 +25,7 @@ FeatureScorer::FeatureScorer(const v1::FeatureModel& model)
 }
 
 bool FeatureScorer::Scores(const v1::NewAd& ad) const {
-  return features_.size() > 0 && std::ranges::any_of(ad.features(), [](const auto& entry) {
-           return CategoricalLevel(entry.second) != kUnknownLevel;
-         });
+  return features_.size() > 0 && !ad.features().empty();
 }
 
 std::optional<Levels> FeatureScorer::LevelsOf(const v1::NewAd& ad, OnUnknown on_unknown) const {

@@ -19,7 +19,7 @@ class FeatureScorer {
   // `model` has passed CheckModel.
   explicit FeatureScorer(const v1::FeatureModel& model);
 
-  // Whether the model has features and `ad` has a value, even if under a name that the model lacks.
+  // Whether the model has features and `ad` names any, even with no value or by an unknown name.
   bool Scores(const v1::NewAd& ad) const;
 
   // Empty if a binned feature is not a number.

@@ -84,7 +84,10 @@ TEST(Ranker, ScoresANewAdFromItsFeaturesAndPrefersAKnownRate) {
       over_users(-7 + 1 + 0.5 + 0.125));
   EXPECT_DOUBLE_EQ(winner("new", R"({"spam": "0.1"})").hide_rate(), over_users(-7 + 0.25 - 0.5));
   EXPECT_EQ(winner("new", R"({"spam": "0.1"})").hide_rate_source(), v1::AD_FEATURES);
-  EXPECT_EQ(winner("new", R"({"format": ""})").hide_rate_source(), v1::NETWORK_MEAN);
+  // Leaving every value blank is no way to the network's mean.
+  EXPECT_DOUBLE_EQ(winner("new", R"({"format": "", "spam": "NULL"})").hide_rate(),
+                   over_users(-7 + 0.25 + 0.5));
+  EXPECT_EQ(winner("new", "{}").hide_rate_source(), v1::NETWORK_MEAN);
   EXPECT_EQ(winner("calm", R"({"format": "video", "spam": "junk"})").hide_rate(), 0.0004);
 }
 
