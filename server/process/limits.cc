@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -54,6 +55,9 @@ std::optional<int64_t> NumberIn(const fs::path& path, std::string_view key = "")
   return file >> number ? std::optional(number) : std::nullopt;
 }
 
+// Beside its data, a load takes a thread, page tables, and blocks that the allocator rounds up.
+constexpr int64_t kLoadOverheadBytes = 4 << 20;
+
 struct MemoryFiles {
   const char* limit;
   const char* usage;
@@ -87,7 +91,7 @@ int64_t FreeMemoryBytes(const fs::path& root) {
     // A large load maps this much that it never touches, for its threads and the allocator's
     // segments. A small one fits in what is mapped already.
     constexpr int64_t kUntouchedBytes = 192 << 20;
-    constexpr int64_t kSmallLoadBytes = 1 << 20;
+    constexpr int64_t kSmallLoadBytes = kLoadOverheadBytes + (1 << 20);
     const int64_t unmapped = static_cast<int64_t>(limit.rlim_cur) - mapped;
     free = std::min(free, std::max(unmapped - kUntouchedBytes, kSmallLoadBytes));
   }
@@ -103,12 +107,15 @@ int64_t FreeMemoryBytes(const fs::path& root) {
   return std::max<int64_t>(free, 0);
 }
 
-absl::Status CheckFreeMemory(size_t bytes) {
+absl::StatusOr<MemoryClaim> ClaimMemory(size_t bytes) {
+  static std::atomic<size_t> claimed = 0;
+  const size_t needed = (claimed += bytes) + kLoadOverheadBytes;
+  MemoryClaim claim(nullptr, [bytes](const void*) { claimed -= bytes; });
   const int64_t free = FreeMemoryBytes("/");
-  if (std::cmp_less_equal(bytes, free)) return absl::OkStatus();
+  if (std::cmp_less_equal(needed, free)) return claim;
   return absl::ResourceExhaustedError(
       fmt::format("it needs {} MiB more of memory, and {} MiB are free; raise the memory limit",
-                  (bytes >> 20) + 1, free >> 20));
+                  (needed >> 20) + 1, free >> 20));
 }
 
 }  // namespace adrank

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 
 #include "core/base/status.h"
@@ -16,7 +17,11 @@ std::optional<double> CgroupCpuQuota(const std::filesystem::path& root);
 // ancestor, the machine's memory, or `ulimit -v`. Cached files count as free.
 int64_t FreeMemoryBytes(const std::filesystem::path& root);
 
-// ResourceExhausted, with both figures, unless `bytes` are free.
-absl::Status CheckFreeMemory(size_t bytes);
+// Memory that a load is about to fill. It counts as taken, in full, until the claim is destroyed,
+// so that two loads cannot both be promised the same free memory.
+using MemoryClaim = std::shared_ptr<const void>;
+
+// ResourceExhausted unless `bytes` are free beside all other claims. Thread-safe.
+absl::StatusOr<MemoryClaim> ClaimMemory(size_t bytes);
 
 }  // namespace adrank

@@ -5,6 +5,7 @@
 
 #include "core/base/file.h"
 #include "core/base/hash.h"
+#include "server/process/limits.h"
 #include "server/process/threads.h"
 
 namespace adrank {
@@ -12,6 +13,17 @@ namespace {
 
 // A failure may pass by itself: an I/O error, a lack of memory, a certificate not valid yet.
 constexpr std::chrono::seconds kRetryAfter(10);
+
+// A thread that cannot be started, or memory that cannot be had, fails one load and not the server.
+template <typename Step>
+auto WithoutThrowing(Step step) -> decltype(step()) {
+  try {
+    return step();
+  } catch (const std::exception& error) {
+    return absl::ResourceExhaustedError(
+        fmt::format("the server is short of threads or memory: {}", error.what()));
+  }
+}
 
 }  // namespace
 
@@ -32,9 +44,13 @@ absl::StatusOr<std::shared_ptr<const FileContents>> FileSource::ReadContents() c
       return Invalid("{} is a pipe, a socket or a device; put a regular file there", file.path());
     }
   }
-  if (read_) return read_();
+  if (read_) return WithoutThrowing(read_);
   auto contents = std::make_shared<FileContents>();
   for (const WatchedFile& file : files_) {
+    std::error_code unreadable;
+    const size_t size = std::filesystem::file_size(file.path(), unreadable);
+    const absl::StatusOr<MemoryClaim> claim = ClaimMemory(unreadable ? 0 : size);
+    ADRANK_RETURN_IF_ERROR(At(file.path(), claim.status()));
     ADRANK_ASSIGN_OR_RETURN(std::string text, ReadFile(file.path()));
     contents->Add(std::move(text));
   }
@@ -44,7 +60,7 @@ absl::StatusOr<std::shared_ptr<const FileContents>> FileSource::ReadContents() c
 absl::StatusOr<Found> FileSource::Validate() {
   const absl::Cleanup after_the_contents_are_freed = ReturnFreedMemory;
   ADRANK_ASSIGN_OR_RETURN(const auto contents, ReadContents());
-  const absl::StatusOr<std::string> words = load_(*contents, true);
+  const auto words = WithoutThrowing([&] { return load_(*contents, true); });
   if (!words.ok()) return At(path(), words.status());
   return Found{*words, contents->hash};
 }
@@ -79,7 +95,7 @@ absl::Status FileSource::ReadAndLoad(bool force) {
 }
 
 absl::Status FileSource::LoadContents(const FileContents& contents) {
-  const absl::StatusOr<std::string> words = load_(contents, false);
+  const auto words = WithoutThrowing([&] { return load_(contents, false); });
   if (words.ok()) {
     spdlog::info("loaded {} {} from {}", status_.name, *words, path());
     ++status_.loads;

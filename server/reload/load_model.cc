@@ -1,11 +1,9 @@
 #include "server/reload/load_model.h"
 
-#include <absl/cleanup/cleanup.h>
 #include <google/protobuf/arena.h>
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <atomic>
 #include <new>
 #include <numeric>
 
@@ -16,13 +14,20 @@
 namespace adrank {
 namespace {
 
-// The millions of ads of a file of format 1 come and go as a few large blocks. These come straight
-// from the system, because the allocator would keep them once they are freed, which doubles our
-// memory.
+// Protobuf has no way but an exception to hear that its arena cannot grow.
+struct NoRoomForBlock {
+  absl::Status status;
+};
+
+// A model's messages, such as the millions of ads of a file of format 1, come and go as a few large
+// blocks. These come straight from the system, because the allocator would keep them once they are
+// freed, which doubles our memory. Messages take 1 to 20 times their size in the file, so the free
+// memory is looked at for each block.
 google::protobuf::ArenaOptions MappedBlocks() {
   google::protobuf::ArenaOptions options;
   options.start_block_size = options.max_block_size = 1 << 20;
   options.block_alloc = [](size_t size) {
+    if (const auto claim = ClaimMemory(size); !claim.ok()) throw NoRoomForBlock{claim.status()};
     void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) throw std::bad_alloc();
     return block;
@@ -31,16 +36,31 @@ google::protobuf::ArenaOptions MappedBlocks() {
   return options;
 }
 
-// The most that parsing and checking take for each byte of messages, as for short ads of format 1.
-constexpr size_t kParsedBytesPerByte = 10;
+// `model` is on an arena of MappedBlocks.
+absl::StatusOr<AdColumns> Decode(std::string_view bytes, v1::Model& model) {
+  // Outside the arena are a copy of the messages' bytes, their long strings, and the sets that
+  // find repeated ids.
+  constexpr size_t kHeapBytesPerByte = 5;
+  ADRANK_ASSIGN_OR_RETURN(const MemoryClaim claim,
+                          ClaimMemory(kHeapBytesPerByte * (bytes.size() - AdColumnsSize(bytes))));
+  return DecodeServedModel(bytes, model);
+}
 
-// An upper bound on the memory of an IndexedModel. Hash tables are at least 7/16 full.
+// An upper bound on the memory that making an IndexedModel takes. Each constant is for one entry,
+// beside the bytes that it copies from the file, in a hash table as empty as it can be: 7/16 full.
 size_t IndexBytes(const v1::Model& model, const AdColumns& ads, size_t file_bytes) {
-  constexpr size_t kBytesPerAd = 44;  // Besides as much again as it takes in the file.
+  constexpr size_t kBytesPerAd = 44;
   constexpr size_t kBytesPerTerms = 2048;
+  constexpr size_t kBytesPerLevel = 400;  // It may be indexed in lower case too.
   size_t terms = model.apps_size();
   for (const v1::App& app : model.apps()) terms += app.segments_size();
-  return file_bytes + kBytesPerAd * (model.ads_size() + ads.size()) + kBytesPerTerms * terms;
+  const v1::FeatureModel& features = model.feature_model();
+  size_t levels = features.pairs_size() + features.context().ad_kinds_size();
+  for (const auto* list : {&features.features(), &features.context().features()}) {
+    for (const v1::FeatureModel::Feature& feature : *list) levels += feature.levels_size();
+  }
+  return file_bytes + features.ByteSizeLong() + kBytesPerAd * (model.ads_size() + ads.size()) +
+         kBytesPerTerms * terms + kBytesPerLevel * levels;
 }
 
 }  // namespace
@@ -48,21 +68,15 @@ size_t IndexBytes(const v1::Model& model, const AdColumns& ads, size_t file_byte
 absl::StatusOr<std::shared_ptr<const LoadedModel>> LoadModel(const FileContents& file,
                                                              const TokenCodec& codec,
                                                              SeriesNames& app_names,
-                                                             const std::stop_token& stop) {
+                                                             const std::stop_token& stop) try {
   const std::string_view bytes = file.texts.front();
-  ADRANK_RETURN_IF_ERROR(
-      CheckFreeMemory(kParsedBytesPerByte * (bytes.size() - AdColumnsSize(bytes))));
   google::protobuf::Arena arena(MappedBlocks());
   auto& model = *v1::Model::default_instance().New(&arena);
-  ADRANK_ASSIGN_OR_RETURN(const AdColumns ads, DecodeServedModel(bytes, model));
+  ADRANK_ASSIGN_OR_RETURN(const AdColumns ads, Decode(bytes, model));
   if (stop.stop_requested()) return absl::CancelledError("cancelled");
 
-  // An index fills its memory slowly, so other loads that are under way count in full.
-  static std::atomic<size_t> being_indexed = 0;
-  const size_t needed = IndexBytes(model, ads, bytes.size());
-  const absl::Cleanup indexed = [needed] { being_indexed -= needed; };
-  ADRANK_RETURN_IF_ERROR(CheckFreeMemory(being_indexed += needed));
-
+  ADRANK_ASSIGN_OR_RETURN(const MemoryClaim claim,
+                          ClaimMemory(IndexBytes(model, ads, bytes.size())));
   auto loaded = std::make_shared<LoadedModel>();
   loaded->index = std::make_shared<IndexedModel>(model, codec, ads);
   if (loaded->index->hide_rates.size() < model.ads_size() + ads.size())
@@ -87,6 +101,8 @@ absl::StatusOr<std::shared_ptr<const LoadedModel>> LoadModel(const FileContents&
     }
   }
   return loaded;
+} catch (const NoRoomForBlock& no_room) {
+  return no_room.status;
 }
 
 }  // namespace adrank

@@ -22,8 +22,9 @@ absl::StatusOr<Result> ModelLoader::Run(size_t file_bytes, Work work,
 absl::StatusOr<std::shared_ptr<const FileContents>> ModelLoader::Read(const std::string& path) {
   using Contents = std::shared_ptr<const FileContents>;
   const size_t bytes = ReadServedSize(path);
-  ADRANK_RETURN_IF_ERROR(At(path, CheckFreeMemory(bytes)));
-  const auto read = [path](const std::stop_token&) -> absl::StatusOr<Contents> {
+  const auto read = [path, bytes](const std::stop_token&) -> absl::StatusOr<Contents> {
+    const absl::StatusOr<MemoryClaim> claim = ClaimMemory(bytes);
+    ADRANK_RETURN_IF_ERROR(At(path, claim.status()));
     ADRANK_ASSIGN_OR_RETURN(std::string text, ReadServedBytes(path));
     auto contents = std::make_shared<FileContents>();
     contents->Add(std::move(text));

@@ -47,5 +47,13 @@ TEST(FreeMemoryBytes, IsFoundInAVersion1Container) {
   EXPECT_EQ(FreeMemoryBytes(root.Path("")), 1500);
 }
 
+TEST(ClaimMemory, DoesNotPromiseTheSameMemoryTwice) {
+  const size_t most = FreeMemoryBytes("/") / 3 * 2;
+  MemoryClaim first = ValueOf(ClaimMemory(most));
+  EXPECT_TRUE(absl::IsResourceExhausted(ClaimMemory(most).status()));
+  first.reset();
+  EXPECT_EQ(Outcome(ClaimMemory(most)), "OK");
+}
+
 }  // namespace
 }  // namespace adrank
