@@ -26,7 +26,8 @@ COPY --from=build /src/build/*.deb /tmp/
 RUN apt-get update \
  && apt-get install -y --no-install-recommends /tmp/*.deb \
  && rm -rf /tmp/*.deb /var/lib/apt/lists/* \
- && ln -s /opt/duckdb/bin/duckdb /usr/local/bin/
+ && ln -s /opt/duckdb/bin/duckdb /usr/local/bin/ \
+ && install -d -o 65532 -g 65532 /var/lib/adrank-server
 USER 65532:65532
 EXPOSE 50051 50052 9464
 ENTRYPOINT ["adrank-server"]

@@ -31,6 +31,9 @@ pack v2
 certify
 systemctl reload adrank-server
 serves v2
+adrank call rollback --tls-ca /etc/adrank/tls.crt
+systemctl restart adrank-server
+serves v1
 as_analyst() { setpriv --reuid nobody --regid nogroup --groups adrank "$@"; }
 as_analyst sh -c 'grep v1 /var/log/adrank/*.csv'
 if as_analyst cat /etc/adrank/tls.key; then exit 1; fi

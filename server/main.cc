@@ -16,6 +16,8 @@ void AddOptions(Command command, ServerOptions& options) {
   command.Add("--trial-model", files.trial_model, "A second model, for policies that ask for it");
   command.Add("--poll-seconds", files.poll_seconds, "How often to look at the files")
       .Range(0.01, 86400.0);
+  command.Add("--state-dir", files.state_folder,
+              "A folder that keeps the served model and any rollback for the next start");
   command.Add("--listen", options.transport.listen,
               "host:port or unix:PATH for Rank, Bill and health");
   command.Add("--admin-listen", options.admin_listen, "The same for reload, rollback and status");

@@ -18,7 +18,7 @@ std::string Faults(const std::string& address, const v1::GetStatusResponse& stat
     if (applies) text += fmt::format("{}: {}\n", address, Printable(fault));
   };
   add(status.rolled_back(), "a rollback keeps out the model that is in the file");
-  add(status.from_archive(), "it serves a model from the archive");
+  add(status.from_archive(), "it started on an earlier model, and not on the file");
   add(!status.reload_error().empty(), status.reload_error());
   add(!status.stalled_files().empty(),
       fmt::format("it is stuck reading its {} file", fmt::join(status.stalled_files(), " and ")));
@@ -61,7 +61,7 @@ std::string RepliesText(const Replies<v1::RollbackModelResponse>& replies) {
                           YesOrNo(reply.cancelled_load())});
   }
   return table.ToText() +
-         "A replica that restarts forgets this. `adrank model publish --rollback` makes it last.\n";
+         "A new replica will not know of this. `adrank model publish --rollback` makes it last.\n";
 }
 
 }  // namespace adrank

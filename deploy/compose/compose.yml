@@ -8,6 +8,7 @@ services:
     # Every port is published on loopback only, so the network of these three is the trusted one.
     command:
       - --model=/models/model.bin
+      - --state-dir=/var/lib/adrank-server
       - --listen=0.0.0.0:50051
       - --trusted-network
       - --metrics-listen=0.0.0.0:9464
@@ -15,8 +16,10 @@ services:
     cap_drop: [ALL]
     stop_grace_period: 20s
     ports: ['127.0.0.1:50051:50051']
-    # The folder and not the file, or the container would never see a new model.
-    volumes: ['${MODEL_FOLDER:?set it to the folder that holds model.bin}:/models:ro']
+    volumes:
+      # The folder and not the file, or the container would never see a new model.
+      - '${MODEL_FOLDER:?set it to the folder that holds model.bin}:/models:ro'
+      - state:/var/lib/adrank-server
 
   prometheus:
     image: prom/prometheus:v2.53.0
@@ -35,3 +38,6 @@ services:
       - ./grafana-datasource.yml:/etc/grafana/provisioning/datasources/adrank.yml:ro
       - ./grafana-dashboards.yml:/etc/grafana/provisioning/dashboards/adrank.yml:ro
       - ../grafana:/dashboards:ro
+
+volumes:
+  state:

@@ -106,13 +106,19 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: '{{ $labels.instance }} could not use its model file, and started on an archived model'
+          summary: '{{ $labels.instance }} could not use its model file, and started on an earlier model'
       - alert: AdrankRolledBack
         expr: adrank_model_rolled_back == 1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: '{{ $labels.instance }} would serve a rejected model after a restart'
+          summary: '{{ $labels.instance }} keeps out a model that a new replica would serve'
+      - alert: AdrankStateNotSaved
+        expr: adrank_state_saved == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} cannot write to its state folder'
       - alert: AdrankReloadStuck
         expr: |
           time() - adrank_last_poll_timestamp_seconds

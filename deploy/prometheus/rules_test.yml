@@ -124,6 +124,8 @@ tests:
       - {series: 'adrank_model_from_archive{job="good",instance="b"}', values: 0x23 1 0x5}
       - {series: 'adrank_model_rolled_back{job="bad",instance="a"}', values: 1x30}
       - {series: 'adrank_model_rolled_back{job="good",instance="b"}', values: 0x20 1x9}
+      - {series: 'adrank_state_saved{job="bad",instance="a"}', values: 0x30}
+      - {series: 'adrank_state_saved{job="good",instance="b"}', values: 1x20 0x9}
       - {series: 'adrank_last_poll_timestamp_seconds{job="bad",instance="a",file="model"}', values: 0+60x10 600x19}
       - {series: 'adrank_last_poll_timestamp_seconds{job="good",instance="b",file="model"}', values: 0x30}
       - {series: 'adrank_poll_interval_seconds{job="bad",instance="a"}', values: 1x30}
@@ -141,12 +143,17 @@ tests:
         alertname: AdrankServingFromArchive
         exp_alerts:
           - exp_labels: {job: bad, instance: a, severity: warning}
-            exp_annotations: {summary: 'a could not use its model file, and started on an archived model'}
+            exp_annotations: {summary: 'a could not use its model file, and started on an earlier model'}
       - eval_time: 25m
         alertname: AdrankRolledBack
         exp_alerts:
           - exp_labels: {job: bad, instance: a, severity: warning}
-            exp_annotations: {summary: a would serve a rejected model after a restart}
+            exp_annotations: {summary: a keeps out a model that a new replica would serve}
+      - eval_time: 25m
+        alertname: AdrankStateNotSaved
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, severity: warning}
+            exp_annotations: {summary: a cannot write to its state folder}
       - eval_time: 25m
         alertname: AdrankReloadStuck
         exp_alerts:

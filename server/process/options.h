@@ -12,6 +12,7 @@ struct FileOptions {
   std::string policy;
   std::string billing_key_file;
   double poll_seconds = 1;
+  std::string state_folder;
 };
 
 struct SecurityOptions {

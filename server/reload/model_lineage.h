@@ -35,6 +35,7 @@ class ModelLineage {
 
   void Reject(uint64_t hash) { rejected_.insert(hash); }
   bool Rejects(uint64_t hash) const { return rejected_.contains(hash); }
+  const std::set<uint64_t>& rejected() const { return rejected_; }
   void ForgetRejections() { rejected_.clear(); }
 
  private:

@@ -1,12 +1,12 @@
 #include "server/reload/refresher.h"
 
-#include <absl/cleanup/cleanup.h>
 #include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include <condition_variable>
 
 #include "core/base/text.h"
+#include "server/process/limits.h"
 #include "server/process/threads.h"
 
 namespace adrank {
@@ -46,11 +46,11 @@ std::optional<uint64_t> ServedHash(const Refresher::State& state, std::string_vi
   return source == kPolicy ? state.policy_hash : std::nullopt;
 }
 
-// An archive that cannot be listed must not stop a model from loading.
-std::vector<ArchivedModel> ReadArchive(const std::string& model_path) {
-  absl::StatusOr<std::vector<ArchivedModel>> archive = ListArchive(ArchiveOf(model_path));
-  if (!archive.ok()) spdlog::warn("{}", MessageOf(archive.status()));
-  return std::move(archive).value_or(std::vector<ArchivedModel>());
+// A folder that cannot be listed must not stop a model from loading.
+std::vector<ArchivedModel> ModelsIn(const std::filesystem::path& folder) {
+  absl::StatusOr<std::vector<ArchivedModel>> models = ListArchive(folder);
+  if (!models.ok()) spdlog::warn("{}", MessageOf(models.status()));
+  return std::move(models).value_or(std::vector<ArchivedModel>());
 }
 
 }  // namespace
@@ -79,7 +79,8 @@ Refresher::Refresher(FileOptions options, std::vector<FileSource> other_sources,
       policy_names_(policy_names),
       cell_(std::make_unique<Serving>(), reader_count),
       model_loader_(codec_, app_names),
-      trial_loader_(codec_, app_names) {
+      trial_loader_(codec_, app_names),
+      state_folder_(options_.state_folder, options_.model) {
   for (FileSource& source : other_sources) sources_.emplace_back(std::move(source));
   const auto watch = [&](std::string_view name, const std::string& path, auto load,
                          FileSource::Read read) {
@@ -97,9 +98,12 @@ absl::Status Refresher::Start() {
   if (options_.model.empty()) return Invalid("--model needs the path of a model file");
   ADRANK_ASSIGN_OR_RETURN(codec_, TokenCodec::FromKeyFile(options_.billing_key_file));
   stall_reporter_ = std::jthread([this](const std::stop_token& stop) { ReportStalls(stop); });
+  for (const ArchivedModel& saved : ModelsIn(state_folder_.path())) {
+    if (saved.rejected && saved.hash) lineage_.Reject(*saved.hash);
+  }
   for (SourceThread& source : sources_) {
     const absl::Status status = source.LoadFirst();
-    ADRANK_RETURN_IF_ERROR(!status.ok() && source.name() == kModel ? StartFromArchive(status)
+    ADRANK_RETURN_IF_ERROR(!status.ok() && source.name() == kModel ? StartOnEarlierModel(status)
                                                                    : status);
   }
   if (LacksFloor(*state().policies)) WarnOfNoFloor();
@@ -120,7 +124,26 @@ absl::StatusOr<std::shared_ptr<const FileContents>> Refresher::ReadModelFile() {
 }
 
 absl::StatusOr<std::string> Refresher::LoadModel(const FileContents& file, bool validate_only) {
-  const std::vector<ArchivedModel> archive = ReadArchive(options_.model);
+  // Without a model the server is still starting, and no other thread uses the lineage.
+  if (state().model == nullptr && lineage_.Rejects(file.hash)) {
+    ADRANK_RETURN_IF_ERROR(StartOnEarlierModel(Invalid(
+        "`adrank call rollback` rejected this model; put another in its place, or delete {}",
+        state_folder_.path().string())));
+  }
+  absl::StatusOr<std::string> version = SwapInModel(file, validate_only);
+  if (validate_only) return version;
+  SaveRejections();
+  if (version.ok()) {
+    // After a rollback in this moment, the model to go back to is the one being served.
+    const State now = state();
+    const auto& other = now.model->file_hash == file.hash ? now.previous_model : now.model;
+    state_folder_.SaveModel(file, *version, other ? std::optional(other->file_hash) : std::nullopt);
+  }
+  return version;
+}
+
+absl::StatusOr<std::string> Refresher::SwapInModel(const FileContents& file, bool validate_only) {
+  const std::vector<ArchivedModel> archive = ModelsIn(ArchiveOf(options_.model));
   if (IsRejected(archive, file.hash)) {
     return Invalid("this model was rolled back; publish another, or this one with --force");
   }
@@ -160,23 +183,34 @@ absl::Status Refresher::KeepOut(uint64_t hash, std::span<const ArchivedModel> ar
                   lineage_.current()->index->version));
 }
 
-absl::Status Refresher::StartFromArchive(const absl::Status& file_error) {
-  const std::vector<ArchivedModel> archive = ReadArchive(options_.model);
-  for (const ArchivedModel& entry : archive) {
-    if (entry.rejected) continue;
-    const std::string path = ArchiveOf(options_.model) / entry.FileName();
-    const auto file = model_loader_.Read(path);
-    if (!file.ok() || IsRejected(archive, (*file)->hash)) continue;
-    const auto model = model_loader_.Load(**file, false);
-    if (!model.ok()) continue;
-    const Swap swap(*this);
-    lineage_.Serve(*model, archive);
-    next_.from_archive = true;
-    spdlog::error("starting on model {} from {}, because of this: {}", (*model)->index->version,
-                  path, MessageOf(file_error));
-    return absl::OkStatus();
+// The server's own copies come first, so that a restart does not change what it serves.
+absl::Status Refresher::StartOnEarlierModel(const absl::Status& file_error) {
+  const std::vector<ArchivedModel> archive = ModelsIn(ArchiveOf(options_.model));
+  for (const std::filesystem::path& folder : {state_folder_.path(), ArchiveOf(options_.model)}) {
+    for (const ArchivedModel& entry : ModelsIn(folder)) {
+      if (entry.rejected) continue;
+      const std::string path = folder / entry.FileName();
+      const auto file = model_loader_.Read(path);
+      if (!file.ok() || IsRejected(archive, (*file)->hash) || lineage_.Rejects((*file)->hash))
+        continue;
+      const auto model = model_loader_.Load(**file, false);
+      if (!model.ok()) continue;
+      const Swap swap(*this);
+      lineage_.Serve(*model, archive);
+      next_.from_archive = true;
+      spdlog::error("starting on model {} from {}, because of this: {}", (*model)->index->version,
+                    path, MessageOf(file_error));
+      return absl::OkStatus();
+    }
   }
   return file_error;
+}
+
+void Refresher::SaveRejections() {
+  state_folder_.SaveRejections([this] {
+    const std::lock_guard lock(swap_mutex_);
+    return lineage_.rejected();
+  });
 }
 
 absl::StatusOr<std::string> Refresher::LoadTrialModel(const FileContents& file,
@@ -193,6 +227,10 @@ absl::StatusOr<std::string> Refresher::LoadTrialModel(const FileContents& file,
 }
 
 absl::StatusOr<std::string> Refresher::LoadPolicy(const FileContents& file, bool validate_only) {
+  // The worst case is a long list of apps with nothing set, which was measured at 54.
+  constexpr size_t kParsedBytesPerByte = 100;
+  ADRANK_ASSIGN_OR_RETURN(const MemoryClaim claim,
+                          ClaimMemory(kParsedBytesPerByte * file.texts.front().size()));
   ADRANK_ASSIGN_OR_RETURN(Policies policies, Policies::FromJson(file.texts.front()));
   if (policies.uses_trial_model() && options_.trial_model.empty()) {
     return Invalid("a policy uses TRIAL_MODEL, but the server was started without --trial-model");
@@ -278,8 +316,10 @@ void Refresher::RequestReload() {
 absl::StatusOr<v1::ReloadModelResponse> Refresher::Reload(const v1::ReloadModelRequest& request,
                                                           const Expired& expired) {
   if (request.end_rollback() && !request.validate_only()) {
-    const std::lock_guard lock(swap_mutex_);
+    std::unique_lock lock(swap_mutex_);
     lineage_.ForgetRejections();
+    lock.unlock();
+    SaveRejections();
   }
   // Only hashes are kept over the wait, because a State would keep its models in memory.
   struct Asked {
@@ -317,7 +357,14 @@ absl::StatusOr<v1::ReloadModelResponse> Refresher::Reload(const v1::ReloadModelR
 
 absl::StatusOr<v1::RollbackModelResponse> Refresher::Rollback(const std::string& version,
                                                               const Expired& expired) {
-  const absl::Cleanup after_the_model_is_freed = ReturnFreedMemory;
+  absl::StatusOr<v1::RollbackModelResponse> response = SwapBack(version, expired);
+  SaveRejections();
+  ReturnFreedMemory();
+  return response;
+}
+
+absl::StatusOr<v1::RollbackModelResponse> Refresher::SwapBack(const std::string& version,
+                                                              const Expired& expired) {
   const Swap swap(*this);
   if (expired()) {
     spdlog::warn("ignored a rollback that came after its deadline");

@@ -18,6 +18,7 @@
 #include "server/reload/model_lineage.h"
 #include "server/reload/model_loader.h"
 #include "server/reload/source_thread.h"
+#include "server/reload/state_folder.h"
 
 namespace adrank {
 
@@ -26,8 +27,8 @@ namespace adrank {
 //
 // Invariants:
 //  1. Whatever changes what is served holds `swap_mutex_`.
-//  2. No thread reads a file, loads a model or has a low priority while it holds that mutex, so a
-//     rollback never waits for more than the calls in flight.
+//  2. No thread touches a file, loads a model or has a low priority while it holds that mutex, so
+//     a rollback never waits for more than the calls in flight.
 //  3. A model that a swap drops is freed after the mutex is released, and never by a worker.
 class Refresher {
  public:
@@ -51,7 +52,7 @@ class Refresher {
             SeriesNames& app_names, SeriesNames& policy_names);
 
   // Loads everything, or says why not, and then starts to watch. If the model file cannot be used,
-  // the last good model in its archive stands in.
+  // the last good model in the state folder, or else in the archive, stands in.
   absl::Status Start();
 
   ServingCell& cell() { return cell_; }
@@ -59,6 +60,7 @@ class Refresher {
   std::vector<SourceStatus> SourceStatuses() const;
   // The names of the sources whose present look at their files has taken too long.
   std::vector<std::string> StalledSources() const;
+  bool state_saved() const { return state_folder_.saved(); }
   double poll_seconds() const { return options_.poll_seconds; }
 
   // admin_service.proto describes these. Once `expired`, they return DeadlineExceeded.
@@ -76,8 +78,12 @@ class Refresher {
 
   absl::StatusOr<std::shared_ptr<const FileContents>> ReadModelFile();
   absl::StatusOr<std::string> LoadModel(const FileContents& file, bool validate_only);
+  absl::StatusOr<std::string> SwapInModel(const FileContents& file, bool validate_only);
   absl::Status KeepOut(uint64_t hash, std::span<const ArchivedModel> archive);
-  absl::Status StartFromArchive(const absl::Status& file_error);
+  absl::Status StartOnEarlierModel(const absl::Status& file_error);
+  absl::StatusOr<v1::RollbackModelResponse> SwapBack(const std::string& version,
+                                                     const Expired& expired);
+  void SaveRejections();
   absl::StatusOr<std::string> LoadTrialModel(const FileContents& file, bool validate_only);
   absl::StatusOr<std::string> LoadPolicy(const FileContents& file, bool validate_only);
   void Publish(const State& old);
@@ -90,6 +96,7 @@ class Refresher {
   // Each loader belongs to the thread of its file.
   ModelLoader model_loader_;
   ModelLoader trial_loader_;
+  StateFolder state_folder_;
 
   std::mutex swap_mutex_;
   ModelLineage lineage_;

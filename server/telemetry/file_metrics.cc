@@ -27,8 +27,10 @@ void AddFiles(Page& page, const Refresher& refresher) {
   page.Family("adrank_model_rolled_back", "1 while a rollback is in force.")
       .Add(state.rolled_back ? 1 : 0);
   page.Family("adrank_model_from_archive",
-              "1 while a model from the archive stands in for a file that could not be used.")
+              "1 while an earlier model stands in for a file that could not be used at the start.")
       .Add(state.from_archive ? 1 : 0);
+  page.Family("adrank_state_saved", "0 while the state folder lacks what a restart needs.")
+      .Add(refresher.state_saved() ? 1 : 0);
   page.Family("adrank_policy_unknown_apps", "Apps that the policy names and the model lacks.")
       .Add(static_cast<double>(state.unknown_policy_apps.size()));
   page.Family("adrank_model_cannot_tell_apps", "Apps whose dwell the fit did not believe.");

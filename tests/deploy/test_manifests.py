@@ -241,6 +241,9 @@ def test_the_server_starts_with_the_charts_arguments_and_policy(serve, model, tm
         if "listen=" not in argument
     ]
     assert "loaded policy" in serve(model, *kept).log()
+    # A container that restarts in the same pod.
+    model.write_bytes(b"half")
+    assert serve(model, *kept).log().count("starting on model v1") == 1
 
 
 def test_the_compose_file_is_valid_and_publishes_only_on_loopback():
@@ -257,9 +260,8 @@ def test_the_compose_file_is_valid_and_publishes_only_on_loopback():
     )
     services = config["services"].values()
     assert {port["host_ip"] for service in services for port in service["ports"]} == {"127.0.0.1"}
-    assert all(
-        os.path.exists(volume["source"]) for service in services for volume in service["volumes"]
-    )
+    volumes = [volume for service in services for volume in service["volumes"]]
+    assert all(os.path.exists(v["source"]) or v["source"] in config["volumes"] for v in volumes)
     run(
         need("promtool"), "check", "config", "--syntax-only", ROOT / "deploy/compose/prometheus.yml"
     )

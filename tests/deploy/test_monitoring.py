@@ -24,6 +24,22 @@ def test_every_alert_has_a_passing_test_and_a_runbook_entry():
         assert f"## {alert}\n" in (ROOT / "docs/runbook.md").read_text()
 
 
+def test_the_dashboard_shows_what_each_alert_is_about():
+    def metrics_in(query):
+        return set(re.findall(r"[\w:]*adrank_[\w:]+", query))
+
+    records = {rule["record"]: metrics_in(rule["expr"]) for rule in RULES if "record" in rule}
+
+    def behind(names):
+        return {
+            raw for name in names for raw in (behind(records[name]) if name in records else [name])
+        }
+
+    shown = behind(metrics_in((ROOT / "deploy/grafana/dashboard.json").read_text()))
+    alerts = {rule["alert"]: behind(metrics_in(rule["expr"])) for rule in RULES if "alert" in rule}
+    assert [alert for alert, metrics in alerts.items() if not metrics & shown] == []
+
+
 def test_every_metric_is_in_the_manual(serve, logs):
     manual = (ROOT / "docs/metrics.md").read_text()
     names = re.findall(r"# TYPE (adrank_\w+)", serve(logs / "model.bin").metrics_page())

@@ -20,6 +20,7 @@ from programs import BUILD, adrank, fetch, free_port, missing, pack, wait_for
 from serving import NO_PROXY, admin_api, admin_stubs, failure
 
 PORTS = [f"--{name}=127.0.0.1:0" for name in ("listen", "admin-listen", "metrics-listen")]
+TERMS = {"threshold_ms": 1, "discount_factor": 1}
 
 
 def roll_back(server, **fields):
@@ -96,6 +97,32 @@ def test_sighup_for_a_policy_edit_does_not_bring_a_rejected_model_back(on_second
     assert server.version() == "v1"
 
 
+def test_a_rollback_outlasts_a_crash_and_a_damaged_file(serve, model, tmp_path):
+    def start():
+        return serve(model, "--state-dir", tmp_path / "state")
+
+    server = start()
+    pack(model, "v2")
+    assert server.reload().model_version == "v2"
+    roll_back(server)
+    server.kill()
+    server = start()
+    assert (server.version(), server.status().rolled_back) == ("v1", True)
+    server.kill()
+    model.write_bytes(model.read_bytes()[:60])
+    server = start()
+    assert (server.version(), server.metrics()["adrank_model_from_archive"]) == ("v1", 1)
+    assert (
+        "cannot read" in serve(tmp_path / "typo", "--state-dir", tmp_path / "state", ok=False).log()
+    )
+
+
+def test_a_state_folder_that_cannot_be_written_is_reported(serve, model):
+    server = serve(model, "--state-dir", model)
+    assert (server.version(), server.metrics()["adrank_state_saved"]) == ("v1", 0)
+    assert "a restart would forget the model" in server.log()
+
+
 def test_a_rollback_does_not_return_to_a_model_that_the_file_went_back_from(on_second_model, model):
     pack(model, "v1")
     assert on_second_model.reload().model_version == "v1"
@@ -132,12 +159,77 @@ def test_a_model_that_would_not_fit_in_memory_is_refused(serve, model):
     mapped = 1024 * int(re.findall(r"VmSize:\s*(\d+)", status)[0])
     server.reload()
     resource.prlimit(server.process.pid, resource.RLIMIT_AS, (mapped + (300 << 20), -1))
-    app = {"threshold_ms": 1, "discount_factor": 1}
-    pack(model, "v2", apps=[app | {"app_id": str(i)} for i in range(100_000)])
+    pack(model, "v2", apps=[TERMS | {"app_id": str(i)} for i in range(100_000)])
     wait_for(lambda: "raise the memory limit" in server.status().reload_error)
     assert server.version() == "v1"
     resource.prlimit(server.process.pid, resource.RLIMIT_AS, (-1, -1))
     assert server.reload().model_version == "v2"
+
+
+@pytest.fixture
+def memory_group():
+    """The limit file of a new cgroup inside this process's own."""
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        _, controller, own = line.split(":", 2)
+        name = {"memory": "memory.limit_in_bytes", "": "memory.max"}.get(controller)
+        parent = Path("/sys/fs/cgroup", controller, own.lstrip("/"))
+        if name and os.access(parent / name, os.W_OK):
+            (group := parent / f"adrank-test-{os.getpid()}").mkdir()
+            try:
+                if (group / name).exists():
+                    yield group / name
+                    return
+            finally:
+                group.rmdir()
+    pytest.skip("needs the right to make a memory cgroup")
+
+
+def many(entry):
+    return [entry(f"A{i}") for i in range(50_000)]
+
+
+# Each takes many times its size in the file, in a step of its own.
+LARGE_MODELS = {
+    "ads": lambda: {"ads": many(lambda name: {"ad_id": name * 10, "hide_rate": 0.001})},
+    "apps": lambda: {"apps": many(lambda name: TERMS | {"app_id": name})},
+    "groups": lambda: {
+        "feature_model": {
+            "features": [{"name": "campaign", "levels": many(lambda name: {"value": name})}]
+        }
+    },
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("large", [*LARGE_MODELS, "policy"])
+def test_under_any_cgroup_limit_a_file_is_loaded_or_refused(
+    memory_group, serve, model, tmp_path, large
+):
+    policy = tmp_path / "policy.json"
+    policy.write_text("{}")
+    enter = f'echo $$ >{memory_group.with_name("cgroup.procs")} && exec "$@"'
+    options = ["--policy", policy, "--state-dir", tmp_path / "state", "--poll-seconds", 3600]
+    server = serve(model, *options, launcher=["sh", "-c", enter, "sh"])
+    if large == "policy":
+        policy.write_text(json.dumps({"apps": dict(many(lambda name: (name, {})))}))
+    else:
+        pack(model, "v2", **LARGE_MODELS[large]())
+
+    # The limit rises from just above what the server holds, so each step of a load that is begun
+    # has almost no room to spare.
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    limit = 1024 * int(re.findall(r"RssAnon:\s*(\d+)", status)[0]) + (4 << 20)
+    refusals = []
+    while limit < 1 << 30:
+        memory_group.write_text(str(limit))
+        try:
+            assert server.reload().changed
+            break
+        except grpc.RpcError as error:
+            refusals.append(error.details())
+            assert "raise the memory limit" in refusals[-1]
+        limit += limit // 20
+    assert refusals and server.version() == ("v1" if large == "policy" else "v2")
 
 
 def test_a_hung_model_file_is_reported_and_holds_up_no_other_file(on_second_model, model, tmp_path):

@@ -27,9 +27,11 @@ class Fleet:
         self.good = []
         self.rejected_at = {}  # By version: from then on, no call may be answered from it.
         self.publish()
-        self.replicas = [self.start() for _ in range(3)]
+        self.replicas = [self.start(i) for i in range(3)]
 
-    def start(self, *options):
+    def start(self, i, *options):
+        # The first replica has only the archive to go by.
+        options += ("--state-dir", self.folder / f"state{i}") if i else ()
         return self.serve(self.live, "--workers", 1, "--grace-seconds", 0.3, *options)
 
     def publish(self):
@@ -53,7 +55,7 @@ class Fleet:
             assert replica.status().previous_model_version not in self.rejected_at
 
     def roll_back_replicas(self):
-        """The runbook's steps, with a policy reload in between."""
+        """The runbook's steps, with a policy reload and a restart in between."""
         for _ in range(2):
             self.publish()
             self.await_good_model()
@@ -63,6 +65,7 @@ class Fleet:
         for replica in self.replicas:
             replica.process.send_signal(signal.SIGHUP)
             assert replica.admin.ReloadModel(admin_api.ReloadModelRequest()).rolled_back
+        self.restart(self.random.choice([1, 2]), self.good[-2])
         version = self.good[-1]
         self.roll_back_file(1)
         self.rejected_at[version] = since
@@ -78,12 +81,17 @@ class Fleet:
         else:
             self.live.write_bytes(damaged)
 
+    def restart(self, i, *versions):
+        old = self.replicas[i]
+        old.stop(signal.SIGTERM)
+        new = self.replicas[i] = self.start(i, "--listen", old.addresses["data"])
+        assert new.status().model_version in versions
+        wait_for(lambda: new.metrics()['adrank_requests_total{rpc="Rank",code="OK"}'])
+
     def restart_replicas(self):
-        for i, old in enumerate(self.replicas):
-            old.stop(signal.SIGTERM)
-            new = self.replicas[i] = self.start("--listen", old.addresses["data"])
-            assert new.status().model_version == self.good[-1]
-            wait_for(lambda new=new: new.metrics()['adrank_requests_total{rpc="Rank",code="OK"}'])
+        # A replica's own copy may be from before the newest model, if that was soon damaged.
+        for i in range(len(self.replicas)):
+            self.restart(i, *(self.good if i else self.good[-1:]))
 
     def await_good_model(self):
         wait_for(lambda: all(r.status().model_version == self.good[-1] for r in self.replicas))

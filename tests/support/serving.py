@@ -144,6 +144,12 @@ class Server:
         )
         return {name: float(value) for name, value in samples}
 
+    def kill(self):
+        """Ends it as a crash would, so that no clean stop is expected of it."""
+        self.process.kill()
+        self.process.wait()
+        self.addresses = {}
+
     def stop(self, number=signal.SIGINT):
         self.process.send_signal(number)
         assert self.process.wait(60) == 0 and "stopped" in self.log(), self.log()

@@ -48,6 +48,7 @@ spec:
           args:
             - --model=/models/model.bin
             - --policy=/policy/policy.json
+            - --state-dir=/state
             - --listen=0.0.0.0:50051
             - --metrics-listen=0.0.0.0:9464
             {{- if $secrets.tls }}
@@ -86,6 +87,7 @@ spec:
           volumeMounts:
             - {name: models, mountPath: /models, readOnly: true}
             - {name: policy, mountPath: /policy, readOnly: true}
+            - {name: state, mountPath: /state}
             {{- range $name, $secret := $secrets }}
             {{- if $secret }}
             - {name: {{ $name }}, mountPath: /secrets/{{ $name }}, readOnly: true}
@@ -106,6 +108,7 @@ spec:
           {{- else }}
           emptyDir: {}
           {{- end }}
+        - {name: state, emptyDir: {}}
         - name: policy
           configMap: {name: {{ include "adrank.name" . | quote }}}
         {{- range $name, $secret := $secrets }}
