@@ -13,6 +13,11 @@ trap 'rm -rf "$folder"' EXIT
 cd "$folder"
 
 export BUILDAH_ISOLATION=chroot
+# The compiler's cache is the one thing that is not bare. It goes by the compiler, the source and
+# every header, so it hides no missing package, and it saves building again for the image.
+cache=$(ccache --get-config cache_dir)
+mkdir -p "$cache"
+with_cache=(--volume "$cache:/root/.cache/ccache")
 buildah() { command buildah --storage-driver vfs --root "$folder/images" --runroot "$folder/run" "$@"; }
 
 # Runs inside a container, with nothing but adrank installed.
@@ -50,7 +55,7 @@ check_source() {
   echo "== ./dev demo, ./dev test and ./dev package"
   container=$(buildah from base)
   buildah copy --quiet "$container" source /src
-  buildah run "$container" sh -c '/src/dev demo && /src/dev test && /src/dev package'
+  buildah run "${with_cache[@]}" "$container" sh -c '/src/dev demo && /src/dev test && /src/dev package'
   cp "$(buildah mount "$container")"/src/build/adrank_*.deb adrank.deb
   buildah rm "$container" >/dev/null
 }
@@ -84,7 +89,8 @@ echo "== The image"
 container=$(buildah from base)
 buildah copy --quiet "$container" "$micromamba" /usr/local/bin/micromamba
 buildah commit --quiet --rm "$container" micromamba
-buildah build --quiet --build-arg BASE=base --build-arg BUILDER=base --build-arg MICROMAMBA=micromamba --tag adrank source
+buildah build --quiet "${with_cache[@]}" --build-arg BASE=base --build-arg BUILDER=base --build-arg MICROMAMBA=micromamba \
+  --tag adrank source
 container=$(buildah from adrank)
 [[ $(buildah run "$container" id -u) != 0 ]]
 buildah run "$container" sh -c "$(<job.sh)"'
