@@ -55,7 +55,7 @@ check_source() {
   echo "== ./dev demo, ./dev test and ./dev package"
   container=$(buildah from base)
   buildah copy --quiet "$container" source /src
-  buildah run "${with_cache[@]}" "$container" sh -c '/src/dev demo && /src/dev test && /src/dev package'
+  buildah run "${with_cache[@]}" --ulimit "nofile=$(ulimit -Hn)" "$container" sh -c '/src/dev demo && /src/dev test && /src/dev package'
   cp "$(buildah mount "$container")"/src/build/adrank_*.deb adrank.deb
   buildah rm "$container" >/dev/null
 }

@@ -137,12 +137,13 @@ def test_the_terminal_shows_each_app_once(model):
 def test_the_charges_are_in_the_format_that_their_name_says(model, tmp_path):
     invoice = ["invoice", "--clicks", "-", "--model", model, "--out"]
     plain = adrank(*invoice, "-", input=LATE_DWELL)
-    for name in ("x.csv.gz", "x.parquet"):
-        adrank(*invoice, tmp_path / name, input=LATE_DWELL)
+    adrank(*invoice, tmp_path / "x.csv.gz", input=LATE_DWELL)
     assert gzip.decompress((tmp_path / "x.csv.gz").read_bytes()).decode() == plain
     assert "would not be" in adrank(*invoice, tmp_path / "x.xlsx", input=LATE_DWELL, ok=False)
+    duckdb = need("duckdb")
+    adrank(*invoice, tmp_path / "x.parquet", input=LATE_DWELL)
     query = "SELECT sum(charge_micros) AS charged, max(click_id) AS id FROM 'x.parquet'"
-    assert rows_of(run(need("duckdb"), "-csv", "-c", query, cwd=tmp_path)) == [
+    assert rows_of(run(duckdb, "-csv", "-c", query, cwd=tmp_path)) == [
         {"charged": "827", "id": "c3"}
     ]
 

@@ -22,7 +22,7 @@ from http2 import (
     frame,
     prefixed,
 )
-from programs import wait_for
+from programs import missing, wait_for
 from serving import NO_PROXY, api, api_stubs, auction, candidates, click, failure, under_load
 
 RESOURCE_EXHAUSTED = 8
@@ -66,6 +66,8 @@ def withstands(server):
 @pytest.fixture
 def many_descriptors():
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if hard < 6000:
+        missing("a hard limit of 6,000 open files")
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     yield
     resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))

@@ -39,7 +39,7 @@ def test_workers_follow_the_cpus_that_the_process_may_use():
     usage = run(
         "taskset", "-c", min(os.sched_getaffinity(0)), BUILD / "bin/adrank-server", "--help"
     )
-    assert re.search(r"--workers.*=1\s", usage)
+    assert re.search(r"--workers INT(=1| \[1\]) ", usage)
 
 
 def test_a_server_that_stops_loads_nothing_more(serve, model):

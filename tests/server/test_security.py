@@ -67,7 +67,9 @@ def pki(tmp_path_factory):
     ):
         make(name, authority)
     make("renewed", "other-ca", 90)
-    make("expired", "ca", -1)
+    # Newer releases of openssl refuse an end before the start, so this one lasts for one second.
+    make("expired", "ca", 0)
+    time.sleep(1)
     return folder
 
 
