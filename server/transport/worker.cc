@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "core/model/limits.h"
+#include "server/process/threads.h"
 
 namespace adrank {
 namespace {
@@ -159,6 +160,8 @@ void Worker::EnforceMemoryLimit() {
     if (state_.buffered_bytes() <= memory_limit_bytes_ / 8 * 7) break;
     connection->GiveUpMemory();
   }
+  // The allocator may keep freed memory for seconds, in which such clients fill as much again.
+  ReturnFreedMemory();
 }
 
 // Large requests may fill a quarter of the memory, and one message more. The rest is for small
