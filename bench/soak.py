@@ -20,6 +20,7 @@ from rpc import SERVER_CPU, Server, adrank, load, shape, swap_model, write
 
 # Dear for the server and cheap for the load generator, which has to outrun it.
 WIDE_BAND = '--settings {"tau":0.99,"slot_count":3}'
+RELOAD_AFTER_SECONDS = 0.25
 
 
 @contextlib.contextmanager
@@ -31,9 +32,9 @@ def spinning() -> Iterator[None]:
             hog.kill()
 
 
-def three_models(folder: Path) -> list[Path]:
+def three_models(folder: Path, ads: int = 200_000) -> list[Path]:
     """With fewer, the next model would be the previous one, which is still in memory."""
-    return [write(folder, "model", f"--ads {200_000 + i}") for i in range(3)]
+    return [write(folder, "model", f"--ads {ads + i}") for i in range(3)]
 
 
 def loaded_at(server: Server) -> float:
@@ -41,28 +42,17 @@ def loaded_at(server: Server) -> float:
     return float(re.findall(pattern, server.metrics_page())[0])
 
 
-def saturated(folder: Path) -> bool:
-    heading(
-        "Reloading a 200,000-ad model once in a second on a saturated core",
-        [
-            "Saturated by",
-            "Reload, s",
-            "p99, µs",
-            "With a reload",
-            "Ratio",
-        ],
-    )
-    models, live = three_models(folder), folder / "saturated"
+def reload_within_load(folder: Path, ads: int, seconds: int, work: str) -> list[Figures]:
+    """The figures of `seconds` of load without a reload, and with one."""
+    models, live = three_models(folder, ads), folder / "saturated"
     swap_model(models, live)
-    held_up = True
-    with adrank(live, "--poll-seconds=3600") as server, ThreadPoolExecutor(1) as pool:
+    options = ["--poll-seconds=3600", f"--state-dir={folder / 'state'}"]
+    with adrank(live, *options) as server, ThreadPoolExecutor(1) as pool:
 
-        def run(work: str, reloading: bool) -> Figures:
-            traffic = pool.submit(load, server, work, 1)
-            if not reloading:
-                return traffic.result()
+        def reloading() -> Figures:
+            traffic = pool.submit(load, server, work, seconds)
             # A signal, and a look at the metrics afterwards, take no CPU from the two cores.
-            time.sleep(0.25)
+            time.sleep(RELOAD_AFTER_SECONDS)
             swap_model(models, live)
             start = time.time()
             server.process.send_signal(signal.SIGHUP)
@@ -71,25 +61,37 @@ def saturated(folder: Path) -> bool:
                 time.sleep(0.05)
             return figures | {"reload_s": loaded - start}
 
-        for name, work, hog in (
-            ("256 calls in flight, of 100 candidates", shape(100, 4, 64), False),
-            ("16 calls in flight, of 1,000 in the band", f"{shape(1000, 2, 8)} {WIDE_BAND}", False),
-            ("Another process, beside 20,000 calls a second", "--rate 20000", True),
-        ):
-            with spinning() if hog else contextlib.nullcontext():
-                quiet, busy = interleave(
-                    {"quiet": partial(run, work, False), "busy": partial(run, work, True)}
-                ).values()
-            ratio = busy["p99_us"] / quiet["p99_us"]
-            row(
-                name,
-                f"{busy['reload_s']:.2f}",
-                f"{quiet['p99_us']:.0f}",
-                f"{busy['p99_us']:.0f}",
-                f"{ratio:.2f}×",
-            )
-            # A reload that took longer ended after the load did.
-            held_up &= ratio <= 1.2 and busy["reload_s"] < 0.75
+        quiet = partial(load, server, work, seconds)
+        return list(interleave({"quiet": quiet, "reloading": reloading}).values())
+
+
+def saturated(folder: Path) -> bool:
+    heading(
+        "One reload on a saturated core",
+        ["Ads", "Saturated by", "Load, s", "Reload, s", "p99, µs", "With the reload", "Ratio"],
+    )
+    many_calls = ("256 calls in flight, of 100 candidates", shape(100, 4, 64), False)
+    dear_calls = (
+        "16 calls in flight, of 1,000 in the band",
+        f"{shape(1000, 2, 8)} {WIDE_BAND}",
+        False,
+    )
+    neighbour = ("Another process, beside 20,000 calls a second", "--rate 20000", True)
+    held_up = True
+    # The load lasts not much longer than the reload, or the p99 would hardly see it.
+    for ads, seconds, (name, work, hog) in (
+        (200_000, 2, many_calls),
+        (200_000, 2, dear_calls),
+        (200_000, 2, neighbour),
+        (2_000_000, 12, many_calls),
+        (2_000_000, 16, dear_calls),
+    ):
+        with spinning() if hog else contextlib.nullcontext():
+            quiet, busy = reload_within_load(folder, ads, seconds, work)
+        ratio = busy["p99_us"] / quiet["p99_us"]
+        times = [f"{busy['reload_s']:.2f}", f"{quiet['p99_us']:,.0f}", f"{busy['p99_us']:,.0f}"]
+        row(f"{ads:,}", name, str(seconds), *times, f"{ratio:.2f}×")
+        held_up &= ratio <= 1.2 and RELOAD_AFTER_SECONDS + busy["reload_s"] < seconds
     return held_up
 
 
@@ -99,7 +101,7 @@ def reloads(folder: Path) -> bool:
     live = folder / "live"
     swap_model(models, live)
     highest = []
-    with adrank(live) as server, ThreadPoolExecutor(1) as pool:
+    with adrank(live, "--state-dir", folder / "state") as server, ThreadPoolExecutor(1) as pool:
         traffic = pool.submit(load, server, "--rate 20000", 2)
         for hundred in range(5):
             resident = []

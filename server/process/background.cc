@@ -15,10 +15,10 @@ using std::chrono::milliseconds;
 
 // How often a cancellation is looked for.
 constexpr milliseconds kTick(20);
-// An idle thread starves if it gets less than a twentieth of the CPU over this many ticks. A thread
+// An idle thread starves if it gets less than a sixtieth of the CPU over this many ticks. A thread
 // with a share would then do better.
 constexpr int kTicksPerWindow = 10;
-constexpr auto kLeastCpuPerWindow = kTick * kTicksPerWindow / 20;
+constexpr auto kLeastCpuPerWindow = kTick * kTicksPerWindow / 60;
 
 bool Finished(const std::future<void>& attempt, milliseconds wait = {}) {
   return attempt.wait_for(wait) == std::future_status::ready;

@@ -42,7 +42,9 @@ void MakeLowShareThread(const char* name) {
     uint32_t size = sizeof(*this);
     uint32_t policy = SCHED_BATCH;
     uint64_t flags = 0;
-    int32_t nice = 10;  // A tenth of a CPU that it shares with one worker.
+    // A sixtieth of a CPU that it shares with one worker. The kernel may end a slice only at its
+    // next tick, up to 4 ms later, so with a larger share those waits reach Rank's p99.
+    int32_t nice = 18;
     uint32_t priority = 0;
     uint64_t slice_ns = 100'000;  // The least that is allowed. Linux heeds it from release 6.12.
     uint64_t deadline_ns = 0;
