@@ -53,9 +53,10 @@ bootstrap() {
 # Leaves the package in adrank.deb.
 check_source() {
   echo "== ./dev demo, ./dev test and ./dev package"
-  container=$(buildah from base)
+  # A test opens 5,000 connections, and buildah would allow 1,024 open files.
+  container=$(buildah from --ulimit "nofile=$(ulimit -Hn):$(ulimit -Hn)" base)
   buildah copy --quiet "$container" source /src
-  buildah run "${with_cache[@]}" --ulimit "nofile=$(ulimit -Hn)" "$container" sh -c '/src/dev demo && /src/dev test && /src/dev package'
+  buildah run "${with_cache[@]}" "$container" sh -c '/src/dev demo && /src/dev test && /src/dev package'
   cp "$(buildah mount "$container")"/src/build/adrank_*.deb adrank.deb
   buildah rm "$container" >/dev/null
 }
