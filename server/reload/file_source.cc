@@ -16,7 +16,7 @@ constexpr std::chrono::seconds kRetryAfter(10);
 
 // A thread that cannot be started, or memory that cannot be had, fails one load and not the server.
 template <typename Step>
-auto WithoutThrowing(Step step) -> decltype(step()) {
+auto WithoutThrowing(const Step& step) -> decltype(step()) {
   try {
     return step();
   } catch (const std::exception& error) {
