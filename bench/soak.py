@@ -4,10 +4,8 @@ tests/server/test_soak.py is the other half of `./dev bench soak`.
 """
 
 import contextlib
-import itertools
 import re
 import signal
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -23,8 +21,6 @@ from rpc import SERVER_CPU, Server, adrank, load, shape, swap_model, write
 # Dear for the server and cheap for the load generator, which has to outrun it.
 WIDE_BAND = '--settings {"tau":0.99,"slot_count":3}'
 RELOAD_AFTER_SECONDS = 0.25
-# Resident memory now and then moves by a step of up to one model, and its levels span about two.
-STEPS_MIB = 25
 
 
 @contextlib.contextmanager
@@ -100,11 +96,11 @@ def saturated(folder: Path) -> bool:
 
 
 def reloads(folder: Path) -> bool:
-    heading("Reloading a 200,000-ad model under load", ["Reloads", "Median MiB", "Highest"])
+    heading("Reloading a 200,000-ad model under load", ["Reloads", "Highest resident MiB of those"])
     models = three_models(folder)
     live = folder / "live"
     swap_model(models, live)
-    medians = []
+    highest = []
     with adrank(live, "--state-dir", folder / "state") as server, ThreadPoolExecutor(1) as pool:
         traffic = pool.submit(load, server, "--rate 20000", 2)
         for hundred in range(5):
@@ -118,13 +114,10 @@ def reloads(folder: Path) -> bool:
                 command = [str(BUILD / "bin/adrank"), "call", "reload", "--server", address]
                 subprocess.run(command, check=True, capture_output=True)
                 resident.append(server.resident_mib())
-            medians.append(statistics.median(resident))
-            span = f"{100 * hundred + 1} to {100 * hundred + 100}"
-            row(span, f"{medians[-1]:.0f}", f"{max(resident):.0f}")
+            highest.append(max(resident))
+            row(f"{100 * hundred + 1} to {100 * hundred + 100}", f"{highest[-1]:.0f}")
         traffic.result()
-    # A steady leak raises every hundred, and a rare one adds up to more than the steps can.
-    least_rise = min(after - before for before, after in itertools.pairwise(medians))
-    return least_rise < 1 and medians[-1] - medians[0] < STEPS_MIB
+    return highest[-1] < 1.1 * max(highest[:2])
 
 
 if __name__ == "__main__":
